@@ -1,0 +1,1 @@
+"""A tree of files, or dbt artifacts, read into one `Project` value."""

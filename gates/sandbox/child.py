@@ -1,0 +1,62 @@
+"""The process inside a sandbox: `python -m gates.sandbox.child CHANNEL LIFELINE MARKER MEMORY [MODULE ...]`."""
+
+import gc
+import importlib
+import os
+import resource
+import signal
+import sys
+import threading
+import traceback
+from contextlib import suppress
+from multiprocessing.connection import Connection
+
+from gates.errors import PlainError
+from gates.sandbox.budget import WATCH
+
+STACK_BYTES = 256 * 1024 * 1024
+RECURSION_LIMIT = 20_000
+
+
+def serve(channel: Connection, modules: list[str]) -> None:
+    try:
+        for module in modules:
+            importlib.import_module(module)
+        # Syntax trees are many small objects that live long; the default thresholds spend a third of the time on them.
+        gc.freeze()
+        gc.set_threshold(50_000, 20, 20)
+        while True:
+            _answer(channel)
+    finally:
+        os._exit(1)
+
+
+def _answer(channel: Connection) -> None:
+    function, arguments, WATCH.spent, seconds = channel.recv()
+    signal.alarm(int(seconds) + 5)  # in case the parent is gone, and this step never lets another thread run
+    try:
+        channel.send(("value", function(*arguments)))
+    except PlainError as error:
+        channel.send(("plain", error))
+    except Exception as error:
+        # An exception's text can hold a row value, so only its class and its place leave the process.
+        frames = traceback.extract_tb(error.__traceback__)[-8:]
+        channel.send(("fault", (type(error).__name__, [f"{frame.filename}:{frame.lineno}" for frame in frames])))
+    signal.alarm(0)
+
+
+def main() -> None:
+    channel, lifeline, WATCH.marker, memory = (int(word) for word in sys.argv[1:5])
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    with suppress(ValueError, OSError):  # macOS has no such limit
+        resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
+    sys.setrecursionlimit(RECURSION_LIMIT)
+    threading.stack_size(STACK_BYTES)
+    threading.Thread(target=serve, args=(Connection(channel), sys.argv[5:]), daemon=True).start()
+    threading.stack_size(0)
+    os.read(lifeline, 1)  # returns when the parent is gone, however it went
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

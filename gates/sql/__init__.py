@@ -1,0 +1,1 @@
+"""Parsing, positions, name binding and types: done once, and shared by the gates and impact."""
