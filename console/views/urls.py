@@ -1,0 +1,5 @@
+"""Every page's route."""
+
+from django.urls import URLPattern
+
+urlpatterns: list[URLPattern] = []
