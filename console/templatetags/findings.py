@@ -1,0 +1,32 @@
+"""Filters that lay a finding out as a compiler would."""
+
+import re
+
+from django import template
+from django.utils.html import escape
+from django.utils.safestring import SafeString
+
+from console.views.display.highlight import Line, Span, lines_of
+from gates.report.finding import Finding
+
+register = template.Library()
+
+
+@register.filter
+def excerpt(finding: Finding) -> list[tuple[int, SafeString]]:
+    """Numbered lines, with the construct underlined."""
+    rows = []
+    for line in finding.excerpt:
+        coloured = next(iter(lines_of(line.text, finding.file)), Line(""))
+        # A fault at the end of a line needs a space to be underlined.
+        at_end = line.number == finding.line and line.start >= len(line.text)
+        shown = coloured._replace(text=coloured.text + "\xa0" * at_end)
+        end = max(line.end, line.start + 1) if line.number == finding.line else line.end
+        rows.append((line.number, shown.html([Span(line.start, end, "fault")])))
+    return rows
+
+
+@register.filter
+def with_code(message: str) -> SafeString:
+    """Sets what a message puts between backticks as code."""
+    return SafeString(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(message)))

@@ -1,0 +1,88 @@
+"""Small parts that any page may use."""
+
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from django import template
+from django.template.loader import render_to_string
+from django.templatetags.static import static
+from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+from django.utils.timesince import timesince
+
+from console.views.display.looks import Look, impact_look, look_of
+
+register = template.Library()
+register.filter("look", look_of)
+register.filter("impact_look", impact_look)
+
+NOTICE_ICONS = {"bad": "failed", "warn": "warning"}
+
+
+@register.simple_tag
+def icon(name: str) -> SafeString:
+    return format_html(
+        '<svg class="icon icon-{0}" aria-hidden="true"><use href="{1}#{0}"/></svg>', name, static("icons.svg")
+    )
+
+
+@register.simple_tag
+def state(subject: Any, style: str = "state") -> SafeString:
+    """An icon and its word. `style` is `state`, `badge`, or `dot` where only a screen reader gets the word."""
+    look = subject if isinstance(subject, Look) else look_of(subject)
+    if style == "dot":
+        html = '<span class="state tone-{1}">{2}<span class="unseen">{3}</span></span>'
+    else:
+        html = '<span class="{0} tone-{1}">{2}{3}</span>'
+    return format_html(html, style, look.tone, icon(look.icon), look.word)
+
+
+@register.simple_tag
+def notice(tone: str, text: object, role: str = "") -> SafeString:
+    context = {"tone": tone, "icon": NOTICE_ICONS.get(tone, "info"), "text": text, "role": role}
+    return SafeString(render_to_string("parts/notice.html", context))
+
+
+@register.filter
+def when(moment: datetime | str | None) -> str:
+    """How long ago for the last month, and the date otherwise."""
+    if not moment:
+        return "never"
+    if isinstance(moment, str):
+        try:
+            moment = datetime.fromisoformat(moment)
+        except ValueError:
+            return str(moment)
+    moment = moment.astimezone(UTC)
+    age = timezone.now() - moment
+    if abs(age) < timedelta(minutes=1):
+        words = "just now"
+    elif timedelta(0) < age < timedelta(days=30):
+        words = f"{timesince(moment, depth=1)} ago"
+    else:
+        words = f"{moment.day} {moment:%b %Y}"
+    exact = f"{moment:%Y-%m-%d %H:%M:%S} UTC"
+    return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat("T", "seconds"), exact, words)
+
+
+@register.filter
+def duration(milliseconds: int | None) -> str:
+    if milliseconds is None:
+        return ""
+    return f"{max(milliseconds, 1)} ms" if milliseconds < 1000 else f"{milliseconds / 1000:.1f} s"
+
+
+@register.filter
+def number(count: int | None) -> str:
+    return "–" if count is None else f"{count:,}"
+
+
+@register.filter
+def commit(digest: str | None) -> SafeString:
+    return format_html('<code title="{}">{}</code>', digest or "", (digest or "–")[:8])
+
+
+@register.filter
+def words(name: object) -> str:
+    return str(name).replace("_", " ")

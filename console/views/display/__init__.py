@@ -1,0 +1,1 @@
+"""Values laid out for templates. Nothing here reads the database or decides anything."""

@@ -1,0 +1,79 @@
+"""The word, icon and tone of each state. Only what passed is green."""
+
+from dataclasses import dataclass
+
+from gates.report.document import Report
+from gates.report.gate import GateResult, State
+from gates.report.impact import Change, Impact
+
+
+@dataclass(frozen=True)
+class Look:
+    word: str
+    icon: str
+    tone: str
+
+
+LOOKS = {
+    # A gate's states, and the reasons for `not_run`.
+    "passed": Look("Passed", "passed", "good"),
+    "failed": Look("Failed", "failed", "bad"),
+    "could_not_run": Look("Could not run", "could-not-run", "warn"),
+    "running": Look("Running", "running", "busy"),
+    "not_run": Look("Not run", "unsupported", "neutral"),
+    "waiting": Look("Waiting", "waiting", "neutral"),
+    "unreadable": Look("Unreadable", "unreadable", "warn"),
+    "unsupported": Look("Not checked", "unsupported", "neutral"),
+    "one_engine": Look("Not compared", "not-compared", "neutral"),
+    "no_gates": Look("No gates", "info", "neutral"),
+    # The policy's decisions.
+    "allow": Look("Allowed", "passed", "good"),
+    "warn": Look("Warning", "warning", "warn"),
+    "block": Look("Blocked", "blocked", "bad"),
+    # A change set's life.
+    "draft": Look("Draft", "draft", "neutral"),
+    "submitted": Look("Submitted", "submitted", "busy"),
+    "approved": Look("Approved", "check", "done"),
+    "applied": Look("Applied", "applied", "done"),
+    "closed": Look("Closed", "close", "neutral"),
+    # What happened to a column, a file or a resource.
+    "added": Look("Added", "plus", "busy"),
+    "changed": Look("Changed", "edit", "neutral"),
+    "removed": Look("Removed", "close", "warn"),
+    "type_changed": Look("Type changed", "edit", "warn"),
+    "meaning_changed": Look("Meaning changed", "edit", "warn"),
+    "indeterminate": Look("Indeterminate", "unreadable", "warn"),
+    "equivalent": Look("Equivalent", "check", "neutral"),
+}
+
+
+def look_of(subject: str | GateResult | Impact | Change | Report) -> Look:
+    match subject:
+        case str():
+            return LOOKS.get(subject) or Look(subject.replace("_", " ").capitalize(), "info", "neutral")
+        case Change():
+            return LOOKS[subject.semantic or subject.kind]
+        case Report():
+            return _verdict_look(subject)
+        case _:
+            return LOOKS[subject.reason or subject.state]
+
+
+def impact_look(report: Report) -> Look:
+    if report.impact is None:
+        return LOOKS["not_run"]
+    if report.impact.state != State.PASSED:
+        return look_of(report.impact)
+    return LOOKS[(report.policy and report.policy.decision) or "could_not_run"]
+
+
+def _verdict_look(report: Report) -> Look:
+    """The look of whatever the verdict says blocks it, or of its exit code."""
+    verdict = report.verdict
+    if verdict.approve.allowed:
+        if report.policy and report.policy.decision == "warn":
+            return LOOKS["warn"]
+        return LOOKS["passed" if verdict.exit_code == 0 else "unsupported" if report.gates else "no_gates"]
+    blocking = [look_of(result) for result in report.gates if result.gate == verdict.blocked_by]
+    look = impact_look(report) if verdict.blocked_by == "impact" else next(iter(blocking), LOOKS["could_not_run"])
+    return LOOKS["block"] if look.tone == "good" else look

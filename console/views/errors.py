@@ -1,0 +1,36 @@
+"""Pages for requests that cannot be served. Each says why in a sentence."""
+
+from django.http import HttpRequest, HttpResponse
+from django.template.loader import render_to_string
+
+
+def error_page(request: HttpRequest | None, status: int, heading: str, sentence: str, icon: str) -> HttpResponse:
+    context = {"heading": heading, "sentence": sentence, "icon": icon}
+    return HttpResponse(render_to_string("error.html", context, request), status=status)
+
+
+def bad_request(request: HttpRequest, exception: Exception | None = None) -> HttpResponse:
+    sentence = "The request was malformed, too large, or meant for another host name, so nothing was changed."
+    # No request: a refused host or body would raise again as the frame is drawn.
+    return error_page(None, 400, "That request could not be read", sentence, "unreadable")
+
+
+def forbidden(request: HttpRequest, exception: Exception | None = None) -> HttpResponse:
+    sentence = "Your account does not have the role that this needs, which an admin can give you."
+    return error_page(request, 403, "You may not do that", sentence, "lock")
+
+
+def not_found(request: HttpRequest, exception: Exception | None = None) -> HttpResponse:
+    sentence = "There is nothing at this address, or nothing that your account may see."
+    return error_page(request, 404, "Not found", sentence, "search")
+
+
+def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
+    sentence = "Nothing was changed: go back, reload the page, and send the form again with cookies allowed."
+    return error_page(request, 403, "That form has expired", sentence, "waiting")
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    sentence = "The fault is the server's and is in its log; trying again may work."
+    # No request: the frame reads the database, which may be what failed.
+    return error_page(None, 500, "Something went wrong", sentence, "could-not-run")
