@@ -1,0 +1,49 @@
+"""Celery's settings, the same on the control plane and on a plane apart."""
+
+import os
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from gates.errors import PlainError
+
+CONTROL_QUEUE = "control"
+EMBEDDED = "sqla+sqlite"
+_SCHEMES = (EMBEDDED, "redis", "rediss", "amqp", "amqps")
+
+
+def broker_url(home: Path) -> str:
+    url = os.environ.get("BROKER_URL") or f"{EMBEDDED}:///{home / 'broker.sqlite3'}"
+    if url.partition("://")[0] not in _SCHEMES:
+        raise PlainError("BROKER_URL must start with redis://, rediss://, amqp:// or amqps://.")
+    return url
+
+
+def celery_settings(url: str) -> dict[str, Any]:
+    return {
+        "task_default_queue": CONTROL_QUEUE,
+        "task_serializer": "json",
+        "accept_content": ["json"],
+        "task_ignore_result": True,
+        "task_acks_late": True,
+        "task_publish_retry_policy": {"max_retries": 1, "interval_start": 0.1},
+        "worker_pool": "threads",
+        "worker_prefetch_multiplier": 1,
+        "worker_enable_remote_control": False,
+        "worker_hijack_root_logger": False,
+        "worker_redirect_stdouts": False,
+        "broker_connection_retry_on_startup": True,
+        "broker_connection_max_retries": None,
+        "broker_channel_error_retry": True,
+    } | _transport_settings(url)
+
+
+def _transport_settings(url: str) -> dict[str, Any]:
+    scheme = urlsplit(url).scheme
+    if scheme == EMBEDDED:
+        return {"broker_url": url.removeprefix("sqla+"), "broker_transport": "console.broker.embedded:Transport"}
+    # A request that sends a task must not hang on a broker that is down: the sweeper sends it again.
+    options: dict[str, Any] = {"max_retries": 1, "interval_start": 0.1}
+    if scheme.startswith("redis"):
+        options |= {"socket_connect_timeout": 3, "socket_timeout": 10, "socket_keepalive": True}
+    return {"broker_url": url, "broker_transport_options": options}
