@@ -1,0 +1,1 @@
+"""The engines that run an author's SQL, each behind `interface.Engine`."""
