@@ -1,0 +1,165 @@
+"""Commits, trees and history of a repository on this machine."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from changesets.repository.cache import SizedCache
+from changesets.repository.process import Finished, GitError, decode, run_git
+from gates.project.tree import MAX_FILE_BYTES, Tree, is_project_file
+
+OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+LINK_MODE = "120000"
+MAX_TREE_BYTES = 512 * 1024 * 1024
+_MAIN_BRANCHES = ("refs/remotes/origin/HEAD", "main", "origin/main", "master", "origin/master", "trunk")
+
+_blobs: SizedCache[bytes] = SizedCache(128 * 1024 * 1024)
+_trees: SizedCache[Tree] = SizedCache(128 * 1024 * 1024)
+
+
+@dataclass(frozen=True)
+class Commit:
+    id: str
+    tree: str
+    parents: tuple[str, ...]
+    author: str
+    at: datetime
+    subject: str
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A file or link of a tree."""
+
+    path: str
+    mode: str
+    id: str
+
+
+class Repository:
+    """`root` is a working tree's top folder, or a bare repository."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    @staticmethod
+    def containing(folder: Path) -> "Repository | None":
+        found = run_git(folder, ["rev-parse", "--show-toplevel"])
+        return Repository(Path(found.text)) if found.code == 0 and found.text else None
+
+    def resolve(self, ref: str) -> str | None:
+        """The commit that a branch, tag or expression names."""
+        if "\0" in ref:
+            return None
+        found = self._try("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+        return found.text if found.code == 0 and OBJECT_ID.fullmatch(found.text) else None
+
+    def current_branch(self) -> str | None:
+        return self._try("symbolic-ref", "--quiet", "--short", "HEAD").text or None
+
+    def main_branch(self) -> str | None:
+        """A name that `resolve` takes: the remote's default branch, else the first usual one that exists."""
+        asked = "".join(f"{name}^{{commit}}\n" for name in _MAIN_BRANCHES).encode()
+        answers = self._run("cat-file", "--batch-check", stdin=asked).text.splitlines()
+        return next((name for name, line in zip(_MAIN_BRANCHES, answers, strict=True) if " commit " in line), None)
+
+    def merge_base(self, one: str, other: str) -> str | None:
+        return self._try("merge-base", "--end-of-options", one, other).text or None
+
+    def is_ancestor(self, older: str, newer: str) -> bool:
+        return self._try("merge-base", "--is-ancestor", "--end-of-options", older, newer).code == 0
+
+    def history(self, ref: str, count: int, since: str | None = None) -> list[Commit]:
+        """Along first parents, newest first, leaving out what `since` holds."""
+        options = ["--first-parent", f"--max-count={count}", "--no-commit-header"]
+        refs = [ref, f"^{since}"] if since else [ref]
+        listed = self._run(
+            "rev-list", *options, "--format=%H%x00%T%x00%P%x00%an%x00%ct%x00%s", "--end-of-options", *refs, "--"
+        )
+        return [_commit(line) for line in listed.text.split("\n") if line]
+
+    def tree(self, commit: str, folder: str = "") -> Tree:
+        """The project files of a commit or tree, or of one folder of it. The value is shared: do not change it."""
+        key = (commit, folder) if OBJECT_ID.fullmatch(commit) else None
+        if key and (known := _trees.get(key)):
+            return known
+        prefix = "" if folder in ("", ".") else f"{folder.strip('/')}/"
+        entries = {
+            path: entry
+            for entry in self.entries(commit, prefix)
+            if is_project_file(path := entry.path.removeprefix(prefix)) or entry.mode == LINK_MODE
+        }
+        blobs = self.blobs(entry.id for entry in entries.values())
+        tree = Tree(
+            {path: blobs[entry.id] for path, entry in entries.items() if entry.mode != LINK_MODE},
+            {path: decode(blobs[entry.id]) for path, entry in entries.items() if entry.mode == LINK_MODE},
+        )
+        size = sum(map(len, blobs.values())) + 200 * (len(entries) + 1)
+        return _trees.put(key, tree, size) if key else tree
+
+    def entries(self, commit: str, path: str = "") -> list[Entry]:
+        """Every file and link at or below a path."""
+        listed = self._run("ls-tree", "-r", "-z", "--full-tree", "--end-of-options", commit, *([path] if path else []))
+        entries = []
+        for line in decode(listed.output).split("\0")[:-1]:
+            facts, name = line.split("\t", 1)
+            mode, kind, object_id = facts.split(" ")
+            if kind == "blob":
+                entries.append(Entry(name, mode, object_id))
+        return entries
+
+    def read(self, commit: str, path: str) -> bytes | None:
+        entry = self.entry(commit, path)
+        return self.blobs([entry.id])[entry.id] if entry else None
+
+    def entry(self, commit: str, path: str) -> Entry | None:
+        if "\0" in path or {"", ".", ".."} & set(path.split("/")):
+            return None
+        return next((entry for entry in self.entries(commit, path) if entry.path == path), None)
+
+    def blobs(self, ids: Iterable[str]) -> dict[str, bytes]:
+        """By id. One over MAX_FILE_BYTES is never loaded: filler of a length that readers refuse stands for it."""
+        known = {object_id: _blobs.get(object_id) for object_id in ids}
+        found = {object_id: content for object_id, content in known.items() if content is not None}
+        sizes = self.sizes(object_id for object_id in known if object_id not in found)
+        if sum(min(size, MAX_FILE_BYTES) for size in sizes.values()) > MAX_TREE_BYTES:
+            raise GitError(f"The project's files come to more than {MAX_TREE_BYTES >> 20} MB.")
+        found |= {key: key.encode().ljust(MAX_FILE_BYTES + 1) for key, size in sizes.items() if size > MAX_FILE_BYTES}
+        wanted = [object_id for object_id in sizes if object_id not in found]
+        output, at = self._run("cat-file", "--batch", stdin=_lines(wanted)).output if wanted else b"", 0
+        for object_id in wanted:
+            start = output.index(b"\n", at) + 1
+            at = start + sizes[object_id] + 1
+            found[object_id] = _blobs.put(object_id, output[start : at - 1], sizes[object_id] + 200)
+        return found
+
+    def sizes(self, ids: Iterable[str]) -> dict[str, int]:
+        asked = _lines(ids)
+        lines = self._run("cat-file", "--batch-check", stdin=asked).text.splitlines() if asked else []
+        # git exits 0 for an object that it lacks.
+        if any(line.endswith(" missing") for line in lines):
+            raise GitError("The repository lacks the content of a file. It may be a partial or damaged clone.")
+        return {object_id: int(size) for object_id, _, size in map(str.split, lines)}
+
+    def _try(self, *arguments: str, **options: Any) -> Finished:
+        return run_git(self.root, arguments, **options)
+
+    def _run(self, *arguments: str, **options: Any) -> Finished:
+        finished = self._try(*arguments, **options)
+        if finished.code != 0:
+            cause = "the disk is full" if "No space left" in finished.errors else "it may lack a commit, or be damaged"
+            raise GitError(f"git {arguments[0]} failed in the repository: {cause}.")
+        return finished
+
+
+def _lines(ids: Iterable[str]) -> bytes:
+    return "".join(f"{object_id}\n" for object_id in ids).encode()
+
+
+def _commit(line: str) -> Commit:
+    commit, tree, parents, author, seconds, subject = line.split("\0", 5)
+    at = datetime.fromtimestamp(min(int(seconds or 0), 2**37), UTC)
+    return Commit(commit, tree, tuple(parents.split()), author, at, subject)

@@ -1,0 +1,100 @@
+"""A run as a leased row, and what is known of the planes and workers that do the runs."""
+
+from datetime import timedelta
+
+from django.db import models
+from django.utils import timezone
+
+from gates.plane.job import PlaneInfo
+from gates.serial import from_json
+
+# Planes and workers report every few seconds.
+SILENCE = timedelta(seconds=20)
+
+
+class Outcome(models.TextChoices):
+    """A verdict in one word, for lists and filters. It decides nothing."""
+
+    RUNNING = "running"
+    PASSED = "passed"
+    # Allowed, though there were no gates or some did not run.
+    UNCHECKED = "unchecked"
+    FAILED = "failed"
+    # By impact, the policy, a conflict or a missing branch.
+    BLOCKED = "blocked"
+    UNREADABLE = "unreadable"
+    COULD_NOT_RUN = "could_not_run", "Could not run"
+
+
+class Run(models.Model):
+    """One judgement. Messages only wake a worker: this row says what is to be done, and who has it until when."""
+
+    class Stage(models.TextChoices):
+        QUEUED = "queued"
+        ON_WORKER = "on_worker"
+        ON_PLANE = "on_plane"
+        DONE = "done"
+        SUPERSEDED = "superseded"
+
+    class Priority(models.IntegerChoices):
+        AWAITED = 0
+        STALE = 1
+        ADVICE = 2
+
+    environment = models.CharField(max_length=64)
+    stage = models.CharField(max_length=16, choices=Stage, default=Stage.QUEUED)
+    priority = models.SmallIntegerField(choices=Priority, default=Priority.AWAITED)
+    attempt = models.PositiveSmallIntegerField(default=0)
+    lease_until = models.DateTimeField(null=True)
+    # What was judged, set when a worker takes the run. A result counts only while these hold.
+    inputs = models.JSONField(null=True)
+    tree = models.CharField(max_length=64, blank=True)
+    report = models.JSONField(null=True)
+    # Copied from the report, so that a list need not load it.
+    verdict = models.JSONField(null=True)
+    outcome = models.CharField(max_length=16, choices=Outcome, default=Outcome.RUNNING)
+    created_at = models.DateTimeField(default=timezone.now)
+    started_at = models.DateTimeField(null=True)
+    finished_at = models.DateTimeField(null=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["stage", "priority", "id"], name="run_queue")]
+
+    def __str__(self) -> str:
+        return f"run {self.pk}"
+
+
+class PlaneRecord(models.Model):
+    """What an environment's plane last announced."""
+
+    environment = models.CharField(max_length=64, unique=True)
+    announced = models.JSONField(null=True)
+    fingerprint = models.CharField(max_length=128)
+    # Why a plane file that the workers run themselves does not load.
+    fault = models.TextField(blank=True)
+    started_at = models.DateTimeField()
+    seen_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"plane of {self.environment}"
+
+    @property
+    def info(self) -> PlaneInfo | None:
+        return from_json(PlaneInfo, self.announced) if self.announced else None
+
+    @property
+    def is_alive(self) -> bool:
+        return not self.fault and timezone.now() - self.seen_at < SILENCE
+
+
+class WorkerRecord(models.Model):
+    name = models.CharField(max_length=255, unique=True)
+    release = models.CharField(max_length=32)
+    seen_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def is_alive(self) -> bool:
+        return timezone.now() - self.seen_at < SILENCE
