@@ -65,6 +65,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
+                "console.views.context.navigation",
             ]
         },
     }
@@ -74,6 +75,7 @@ STATIC_URL = "/static/"
 STATICFILES_DIRS = [root / "static" for root in _CHECKOUT]
 WHITENOISE_USE_FINDERS = True
 
+CSRF_FAILURE_VIEW = "console.views.errors.csrf_failure"
 LOGIN_URL = "sign_in"
 LOGIN_REDIRECT_URL = "/"
 LOGOUT_REDIRECT_URL = LOGIN_URL

@@ -6,10 +6,18 @@ from django import template
 from django.utils.html import escape
 from django.utils.safestring import SafeString
 
+from console.views.display.diff import anchor
 from console.views.display.highlight import Line, Span, lines_of
 from gates.report.finding import Finding
+from gates.report.ruling import Hit
 
 register = template.Library()
+register.filter("anchor", anchor)
+
+
+@register.filter
+def place(finding: Finding) -> str:
+    return f"{finding.file}:{finding.line}:{finding.column}"
 
 
 @register.filter
@@ -30,3 +38,8 @@ def excerpt(finding: Finding) -> list[tuple[int, SafeString]]:
 def with_code(message: str) -> SafeString:
     """Sets what a message puts between backticks as code."""
     return SafeString(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(message)))
+
+
+@register.filter
+def ways_out(hits: list[Hit]) -> list[str]:
+    return list(dict.fromkeys(way for hit in hits for way in hit.how_to_clear))

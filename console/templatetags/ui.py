@@ -86,3 +86,9 @@ def commit(digest: str | None) -> SafeString:
 @register.filter
 def words(name: object) -> str:
     return str(name).replace("_", " ")
+
+
+@register.filter
+def above_zero(counts: dict[str, int]) -> list[tuple[str, int]]:
+    # A filter, since a template would take a column called `items` for the method.
+    return [(name, count) for name, count in counts.items() if count]

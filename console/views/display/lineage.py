@@ -1,0 +1,117 @@
+"""Places a reach graph on a grid, left to right, for an SVG."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from itertools import pairwise
+from statistics import fmean
+
+from console.views.display.reach_graph import Graph, Node
+
+MARGIN = 12
+BOX_HEIGHT = 44
+ROW_GAP = 10
+LAYER_GAP = 52
+# Of the monospaced font that labels are set in.
+CHARACTER_WIDTH = 7.3
+MAX_LABEL = 34
+TONES = {"changed": "busy", "guarded": "bad", "exposure": "done", "reached": "neutral", "fold": "neutral"}
+
+# A node's box in its own layer, or the lane by which its edges cross a later one.
+Slot = tuple[str, int]
+
+
+@dataclass(frozen=True)
+class Box:
+    x: int
+    y: int
+    width: int
+    label: str
+    detail: str
+    title: str
+    role: str
+    tone: str
+    height: int = BOX_HEIGHT
+
+
+@dataclass(frozen=True)
+class Picture:
+    width: int
+    height: int
+    boxes: list[Box]
+    # SVG path data.
+    edges: list[str]
+    folded: int
+
+
+def draw(graph: Graph) -> Picture | None:
+    if not graph.edges:
+        return None
+    routes = [
+        [*((source, layer) for layer in range(graph.nodes[source].layer, last)), (reader, last)]
+        for source, reader in sorted(graph.edges)
+        for last in [graph.nodes[reader].layer]
+    ]
+    homes = {(name, node.layer): node for name, node in graph.nodes.items()}
+    layers = _ordered(homes, routes)
+    heights = [sum(_height(slot in homes) for slot in layer) - ROW_GAP for layer in layers]
+    boxes: list[Box] = []
+    # The left edge, right edge and middle of each slot.
+    ports: dict[Slot, tuple[int, int, int]] = {}
+    x = MARGIN
+    for layer, height in zip(layers, heights, strict=True):
+        labels = {slot: _labels(homes[slot]) for slot in layer if slot in homes}
+        longest = max((len(text) for label, detail, _ in labels.values() for text in (label, detail)), default=0)
+        width = round(max(longest, 12) * CHARACTER_WIDTH) + 22
+        y = MARGIN + (max(heights) - height) // 2
+        for slot in layer:
+            ports[slot] = (x, x + width, y + (_height(slot in homes) - ROW_GAP) // 2)
+            if slot in homes:
+                boxes.append(Box(x, y, width, *labels[slot], homes[slot].role, TONES[homes[slot].role]))
+            y += _height(slot in homes)
+        x += width + LAYER_GAP
+    edges = [_path([ports[slot] for slot in route]) for route in routes]
+    folded = sum(node.folds for node in graph.nodes.values())
+    return Picture(x - LAYER_GAP + MARGIN, max(heights) + 2 * MARGIN, boxes, edges, folded)
+
+
+def _height(is_box: bool) -> int:
+    return (BOX_HEIGHT if is_box else 2) + ROW_GAP
+
+
+def _ordered(homes: dict[Slot, Node], routes: list[list[Slot]]) -> list[list[Slot]]:
+    """Each layer's slots, beside those that feed them so that few edges cross."""
+    feeders: dict[Slot, set[Slot]] = defaultdict(set)
+    for route in routes:
+        for earlier, later in pairwise(route):
+            feeders[later].add(earlier)
+    layers: list[list[Slot]] = [[] for _ in range(max(layer for _, layer in homes) + 1)]
+    for slot in sorted({*homes, *feeders}, key=lambda slot: (slot[0].startswith("\0"), slot)):
+        layers[slot[1]].append(slot)
+    for previous, layer in pairwise(layers):
+        rank = {slot: index for index, slot in enumerate(previous)}
+        layer.sort(key=lambda slot: fmean([rank[each] for each in feeders[slot]] or [0]))
+    return layers
+
+
+def _labels(node: Node) -> tuple[str, str, str]:
+    """Its two lines, and the whole of them for a tooltip."""
+    if node.role == "fold":
+        return f"+ {node.folds:,} more", "folded", "Listed under the changes that reach them"
+    columns = ", ".join(node.columns)
+    detail = columns or ("exposure" if node.role == "exposure" else "as a whole")
+    if len(detail) > max(len(node.name[:MAX_LABEL]), 20) and len(node.columns) > 1:
+        detail = f"{len(node.columns)} columns"
+    return _shortened(node.name), _shortened(detail), f"{node.name}: {columns}" if columns else node.name
+
+
+def _shortened(text: str) -> str:
+    # Names in one project tend to differ at their ends.
+    return text if len(text) <= MAX_LABEL else f"{text[:12]}…{text[13 - MAX_LABEL :]}"
+
+
+def _path(ports: list[tuple[int, int, int]]) -> str:
+    pieces = []
+    for (_, right, y), (left, _, next_y) in pairwise(ports):
+        bend = (right + left) // 2
+        pieces.append(f"{'L' if pieces else 'M'}{right} {y}C{bend} {y} {bend} {next_y} {left - 6} {next_y}h5")
+    return "".join(pieces)
