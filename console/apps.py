@@ -9,3 +9,4 @@ class ConsoleConfig(AppConfig):
     def ready(self) -> None:
         # Not in `console/__init__.py`, where it would load Django into every `rl` call.
         import_module("console.celery")
+        import_module("console.checks")

@@ -69,3 +69,7 @@ def mail_server() -> dict[str, Any]:
         "ssl": ssl,
         "starttls": not ssl and parse_qs(parts.query).get("tls") != ["off"],
     }
+
+
+def is_loopback(host: str | None) -> bool:
+    return host in ("127.0.0.1", "localhost", "::1")

@@ -1,11 +1,13 @@
 """Every setting comes from the environment, and each has a default that needs no service. See docs/operating.md."""
 
+from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from console import environment
 from console.broker.config import broker_url
 from console.home import find_home, make_home, stored_secret
+from console.logs import logging_config
 
 RL_HOME = make_home(find_home())
 RL_PUBLIC_URL = environment.public_url()
@@ -16,6 +18,8 @@ SECRET_KEY = environment.text("RL_SECRET_KEY") or stored_secret(RL_HOME / "secre
 RL_SYNC_SECONDS = environment.number("RL_SYNC_SECONDS", 60)
 RL_UPLOAD_BYTES = environment.number("RL_UPLOAD_MEGABYTES", 256) * 1024**2
 RL_REQUESTS_PER_MINUTE = environment.number("RL_REQUESTS_PER_MINUTE", 6000)
+RL_PROXIES = environment.number("RL_PROXIES", 0)
+RL_METRICS_TOKEN = environment.text("RL_METRICS_TOKEN")
 DATA_UPLOAD_MAX_MEMORY_SIZE = 16 * 1024**2
 
 DEBUG = False
@@ -24,6 +28,7 @@ TIME_ZONE = "UTC"
 USE_I18N = False
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 ROOT_URLCONF = "console.urls"
+LOGGING = logging_config()
 
 INSTALLED_APPS = [
     "django.contrib.auth",
@@ -40,8 +45,14 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
+    "console.web.headers.security_headers",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "console.web.limits.client_address",
+    "console.web.observe.observe",
+    "console.web.limits.LimitRate",
+    "console.web.limits.limit_size",
+    "console.web.outage.AnswerOutages",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -84,6 +95,19 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
 ]
 
+RL_OIDC_ISSUER = environment.text("RL_OIDC_ISSUER")
+RL_OIDC_TRUST_EMAIL = bool(environment.number("RL_OIDC_TRUST_EMAIL", 0))
+OIDC_ENABLED = bool(RL_OIDC_ISSUER and find_spec("mozilla_django_oidc"))
+OIDC_RP_CLIENT_ID = environment.text("RL_OIDC_CLIENT_ID")
+OIDC_RP_CLIENT_SECRET = environment.text("RL_OIDC_CLIENT_SECRET")
+OIDC_RP_SIGN_ALGO = "RS256"
+OIDC_USE_PKCE = True
+OIDC_CREATE_USER = False
+OIDC_TIMEOUT = 10
+AUTHENTICATION_BACKENDS = ["django.contrib.auth.backends.ModelBackend"]
+if OIDC_ENABLED:
+    AUTHENTICATION_BACKENDS.append("console.web.oidc.Backend")
+
 _PUBLIC = urlsplit(RL_PUBLIC_URL)
 _HOST = f"[{_PUBLIC.hostname}]" if ":" in str(_PUBLIC.hostname) else _PUBLIC.hostname
 ALLOWED_HOSTS = [_HOST, "127.0.0.1", "localhost", "[::1]", *environment.words("RL_ALLOWED_HOSTS")]
@@ -94,6 +118,9 @@ if _PUBLIC.scheme == "https":
     SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+elif environment.is_loopback(_PUBLIC.hostname):
+    # The four checks that ask for TLS, on traffic that never leaves the machine.
+    SILENCED_SYSTEM_CHECKS = ["security.W004", "security.W008", "security.W012", "security.W016"]
 
 _MAIL = environment.mail_server()
 EMAIL_HOST, EMAIL_PORT = _MAIL["host"], _MAIL["port"]

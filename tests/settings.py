@@ -18,3 +18,5 @@ DATABASES["default"]["TEST"] = {"NAME": f"{_HOME}/test.sqlite3"}
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 WHITENOISE_AUTOREFRESH = True
 RL_REQUESTS_PER_MINUTE = 0
+# Records then reach pytest's own handlers, and nothing is written to a stream that pytest has closed.
+LOGGING = {}

@@ -1,6 +1,8 @@
 """The broker that needs no service: kombu's SQLAlchemy transport on a SQLite file of its own."""
 
+import fcntl
 import json
+from pathlib import Path
 from queue import Empty
 from typing import Any
 
@@ -16,6 +18,15 @@ class Channel(library.Channel):  # type: ignore[misc]
         engine: Engine = super()._engine_from_config()
         event.listen(engine, "connect", _tune)
         return engine
+
+    def _open(self) -> Any:
+        url = self.connection.client.hostname
+        if url in self._engines:
+            return self._engines[url]
+        # Processes that start together would each find no tables, and each make them.
+        with Path(f"{url.removeprefix('sqlite:///')}.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            return super()._open()
 
     def _get_or_create(self, queue: str) -> Any:
         try:

@@ -1,0 +1,1 @@
+"""The processes of a server, and the one that keeps them alive."""
