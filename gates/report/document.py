@@ -64,6 +64,8 @@ class Report:
     impact: Impact | None = None
     policy: Ruling | None = None
     items: tuple[Item, ...] = ()
+    # Items that the viewer may not see.
+    hidden_items: int = 0
     obstacle: Obstacle | None = None
     access: Access = field(default_factory=Access)
     schema_version: int = 1

@@ -7,11 +7,10 @@ import resource
 import signal
 import sys
 import threading
-import traceback
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
-from gates.errors import PlainError
+from gates.errors import PlainError, class_and_place
 from gates.sandbox.budget import WATCH
 
 STACK_BYTES = 256 * 1024 * 1024
@@ -39,9 +38,7 @@ def _answer(channel: Connection) -> None:
     except PlainError as error:
         channel.send(("plain", error))
     except Exception as error:
-        # An exception's text can hold a row value, so only its class and its place leave the process.
-        frames = traceback.extract_tb(error.__traceback__)[-8:]
-        channel.send(("fault", (type(error).__name__, [f"{frame.filename}:{frame.lineno}" for frame in frames])))
+        channel.send(("fault", (type(error).__name__, class_and_place(error))))
     signal.alarm(0)
 
 

@@ -20,7 +20,7 @@ Arguments = TypeVarTuple("Arguments")
 DEFAULT_MEMORY = 4 * 1024**3
 MAX_SPENT_STEPS = 16
 _ROOT = Path(__file__).resolve().parents[2]
-_INHERITED = ("PATH", "LD_LIBRARY_PATH", "PYTHONPATH", "PYTHONHOME", "TMPDIR", "OPENBLAS_CORETYPE")
+_INHERITED = ("PATH", "LD_LIBRARY_PATH", "PYTHONPATH", "PYTHONHOME", "TMPDIR")
 # Crashes that a step brings on itself. SIGKILL is not one: it may come from anywhere.
 _OWN_DEATHS = (signal.SIGPROF, signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT)
 
@@ -42,8 +42,8 @@ class SandboxDied(SandboxError):
 class SandboxFault(SandboxError):
     """The function raised something other than a `PlainError`."""
 
-    def __init__(self, error_class: str, frames: Sequence[str]) -> None:
-        super().__init__(f"{error_class} at {' < '.join(reversed(frames))}")
+    def __init__(self, error_class: str, description: str) -> None:
+        super().__init__(description)
         self.error_class = error_class
 
 
@@ -77,7 +77,7 @@ class Sandbox:
         if kind == "plain":
             raise cast(Exception, value)
         if kind == "fault":
-            raise SandboxFault(*cast(tuple[str, list[str]], value))
+            raise SandboxFault(*cast(tuple[str, str], value))
         return cast(T, value)
 
     def close(self) -> None:

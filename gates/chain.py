@@ -1,0 +1,145 @@
+"""The order of the gates, and the one place where a fault becomes `could_not_run`.
+
+`rl check` calls `judge`. A worker calls its two halves, `examine` and `conclude`, since the plane may be elsewhere.
+"""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from gates import results
+from gates.errors import PlainError
+from gates.plane.job import PlaneJob, PlaneOutcome
+from gates.project.proposal import Request
+from gates.project.tree import Tree
+from gates.report.document import Obstacle, Report, Resource
+from gates.report.evidence import CatalogEvidence, DryRunEvidence
+from gates.report.gate import Gate, GateResult, Reason, State
+from gates.report.impact import Impact
+from gates.report.ruling import Ruling
+from gates.sandbox.pool import SandboxPool
+from gates.sandbox.process import SandboxError, SandboxTimeout
+from gates.verdict import decide
+
+if TYPE_CHECKING:
+    from gates.plane.plane import Plane
+
+STATIC_SECONDS = 600
+SANDBOXES = SandboxPool(preload=["gates.examination"])
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Examination:
+    """All that can be said without data. While there are jobs for the plane, Dry run reads `running`."""
+
+    report: Report
+    # One for each of the settings that the models must pass under.
+    jobs: tuple[PlaneJob, ...] = ()
+    # Where Redline itself went wrong, for the log: classes and places, no text.
+    faults: tuple[str, ...] = ()
+
+
+def judge(request: Request, plane: Plane | None, progress: Callable[[str], None] | None = None) -> Report:
+    examination = examine(request)
+    if not examination.jobs:
+        return examination.report
+    if plane is None:
+        return without_plane(examination.report)
+    return conclude(examination.report, [plane.run(job, progress) for job in examination.jobs])
+
+
+def examine(request: Request, *, gates: bool = True) -> Examination:
+    """Dialect, Catalog, impact and policy, in a sandbox. With `gates` off, impact and policy alone."""
+    try:
+        with SANDBOXES.borrow() as sandbox:
+            examination = sandbox.call(_examine, request, gates, seconds=STATIC_SECONDS)
+    except (SandboxError, PlainError, OSError) as error:
+        sentence = results.OUT_OF_TIME if isinstance(error, SandboxTimeout) else results.FAULT
+        report = _stopped(sentence, None, compared=request.base is not None)
+        examination = Examination(report, faults=(str(error),))
+    for fault in examination.faults:
+        log.error("A static check could not run: %s", fault)
+    return examination
+
+
+def conclude(report: Report, outcomes: Sequence[PlaneOutcome]) -> Report:
+    """The examined report with the plane's answers in it. Of several, the worst stands."""
+    if not outcomes:
+        return plane_lost(report)
+    dry_run = _worst([outcome.dry_run for outcome in outcomes])
+    ran = [dry_run]
+    if dry_run.state == State.PASSED:
+        lost = results.could_not_run(Gate.DIFFERENTIAL, results.PLANE_LOST)
+        ran.append(_worst([outcome.differential or lost for outcome in outcomes]))
+    if report.impact:
+        report = replace(report, impact=replace(report.impact, before_after=outcomes[0].before_after))
+    return _after_catalog(report, ran)
+
+
+def without_plane(report: Report) -> Report:
+    return _after_catalog(report, [GateResult(Gate.DRY_RUN, State.NOT_RUN, results.NO_PLANE, Reason.UNSUPPORTED)])
+
+
+def plane_lost(report: Report, sentence: str = results.PLANE_LOST) -> Report:
+    return _after_catalog(report, [results.could_not_run(Gate.DRY_RUN, sentence)])
+
+
+def pending() -> Report:
+    """What a revision reads while it has no result for its present inputs."""
+    gates = results.with_the_rest([])
+    return Report(gates, decide(gates, results.IMPACT_RUNNING, Ruling()), results.IMPACT_RUNNING, Ruling())
+
+
+def obstructed(obstacle: Obstacle) -> Report:
+    return _stopped(results.FAULT if obstacle == "fault" else results.NOT_FETCHED, obstacle, compared=True)
+
+
+def resources(tree: Tree, environment: str) -> tuple[Resource, ...]:
+    try:
+        with SANDBOXES.borrow() as sandbox:
+            return sandbox.call(_resources, tree, environment, seconds=STATIC_SECONDS)
+    except SandboxError as error:
+        log.error("A project could not be read: %s", error)
+        raise PlainError("The project could not be read: a fault of Redline's own stopped it.") from None
+
+
+def _stopped(sentence: str, obstacle: Obstacle | None, *, compared: bool) -> Report:
+    gates = results.with_the_rest([results.could_not_run(Gate.DIALECT, sentence)])
+    impact, policy = (Impact(State.COULD_NOT_RUN, sentence), Ruling()) if compared else (None, None)
+    return Report(gates, decide(gates, impact, policy, obstacle), impact, policy, obstacle=obstacle)
+
+
+def _after_catalog(report: Report, ran: Sequence[GateResult]) -> Report:
+    dialect, catalog = report.gates[:2]
+    if isinstance(catalog.evidence, CatalogEvidence) and isinstance(ran[0].evidence, DryRunEvidence):
+        # Only the plane knows a source's snapshot.
+        snapshots = {read.table: read.snapshot for read in ran[0].evidence.inputs}
+        tables = tuple(replace(found, snapshot=snapshots.get(found.table)) for found in catalog.evidence.tables)
+        catalog = replace(catalog, evidence=CatalogEvidence(tables))
+    return results.redecided(replace(report, gates=results.with_the_rest([dialect, catalog, *ran])))
+
+
+def _worst(ran: Sequence[GateResult]) -> GateResult:
+    order = (State.FAILED, State.COULD_NOT_RUN, State.RUNNING, State.PASSED, State.NOT_RUN)
+    return min(ran, key=lambda result: order.index(result.state))
+
+
+# These two run in the sandbox, which alone imports the parsers.
+
+
+def _examine(request: Request, gates: bool) -> Examination:
+    from gates.examination import examine_request
+
+    return Examination(*examine_request(request, gates=gates))
+
+
+def _resources(tree: Tree, environment: str) -> tuple[Resource, ...]:
+    from gates.project.items import resources_of
+    from gates.project.reader import read_project
+
+    return resources_of(read_project(tree, environment))
