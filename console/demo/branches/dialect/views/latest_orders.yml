@@ -1,0 +1,3 @@
+name: marts.latest_orders
+sql: latest_orders.sql
+description: Each customer's latest order.

@@ -1,0 +1,3 @@
+name: marts.basket_size
+sql: basket_size.sql
+description: Average units in an order, by channel.

@@ -1,0 +1,3 @@
+name: marts.delivery_zones
+sql: delivery_zones.sql
+description: Customers in each delivery zone.

@@ -1,0 +1,3 @@
+name: marts.open_orders
+sql: open_orders.sql
+description: Orders that the warehouse has still to ship.
