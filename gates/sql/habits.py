@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from gates.project.names import fold
+
 _PLAIN = re.compile(r"[A-Za-z_][A-Za-z0-9_$]*")
 
 
@@ -32,10 +34,19 @@ class Habits:
     # Unquoted words that are values, where no column has the name.
     keywords: frozenset[str] = frozenset()
 
+    @property
+    def like_postgres(self) -> bool:
+        return "postgres" in self.engines
+
+    @property
+    def lenient(self) -> bool:
+        """No engine here can confirm a warehouse's rules, so whatever might be valid there is let through."""
+        return not self.engines
+
     def fold(self, name: str, quoted: bool) -> str:
         """The one spelling of a column's or an alias's name. Pass `quoted=True` for a name as a warehouse stores it."""
         if not quoted or self.case == "ignored":
-            return name.lower()
+            return name.lower() if self.lenient or name.isascii() else fold(name)
         if self.case == "upper" and _PLAIN.fullmatch(name):
             # Spelled as people type it: AMOUNT is `amount`, and a stored lower-case name keeps its quotes.
             return name.lower() if name == name.upper() else f'"{name}"' if name == name.lower() else name
@@ -55,7 +66,8 @@ _DATE_PARTS = frozenset(
     {"century", "decade", "year", "isoyear", "quarter", "month", "week", "isoweek", "day", "date", "epoch"}
     | {"dayofweek", "dayofyear", "dow", "doy", "hour", "minute", "second", "millisecond", "microsecond", "nanosecond"}
 )
-_WAREHOUSE = Habits(keywords=_SESSION | {"sysdate"})
+_PSEUDO_COLUMNS = frozenset({"sysdate", "_partitiontime", "_partitiondate", "_table_suffix", "_metadata"})
+_WAREHOUSE = Habits(keywords=_SESSION | _PSEUDO_COLUMNS)
 _POSTGRES = Habits(
     engines=("postgres",),
     case="lower",
@@ -70,13 +82,12 @@ _HABITS = {
     "postgres": _POSTGRES,
     "duckdb": Habits(
         engines=("duckdb",),
-        aliases_first=frozenset({"having"}),
         always_lateral=True,
         whole_rows=True,
         renames_repeats=True,
         keywords=_SESSION,
     ),
-    "snowflake": replace(_WAREHOUSE, case="upper", always_recursive=True),
+    "snowflake": replace(_WAREHOUSE, case="upper", aliases_in=_WAREHOUSE.aliases_in | {"on"}, always_recursive=True),
     "bigquery": replace(
         _WAREHOUSE,
         exact_table_names=True,

@@ -1,0 +1,1 @@
+"""The Catalog gate: every name resolves, and outputs fit their target."""

@@ -1,0 +1,44 @@
+"""Models that read each other in a circle."""
+
+from collections import deque
+
+from gates.sql.bound import Bound, Fault
+from gates.sql.names import dotted
+from gates.sql.schema import Schema
+
+_LONGEST_SHOWN = 8
+
+
+def cycle_faults(schema: Schema, name: str, bound: Bound) -> list[Fault]:
+    """One at each place where the model reads another of its circle."""
+    circle = schema.cycle(name)
+    faults = []
+    for source in bound.sources.values():
+        if source.table is not None and source.table in circle:
+            parts = dotted(source.node)
+            start, end = bound.parsed.span(parts[0])[0], bound.parsed.span(parts[-1])[1]
+            message = _sentence(schema, name, source.table, circle)
+            faults.append(Fault(start, end, "cycle", message, "Move what they share into a model of its own."))
+    return faults
+
+
+def _sentence(schema: Schema, name: str, first: str, circle: frozenset[str]) -> str:
+    if first == name:
+        return f"{name} reads itself."
+    way = _way_back(schema, first, name, circle)
+    if way is None:
+        return f"{name} reads {first}, which depends on it in turn."
+    return f"{name} reads {', which reads '.join(way)}."
+
+
+def _way_back(schema: Schema, start: str, goal: str, circle: frozenset[str]) -> list[str] | None:
+    """The shortest, if there is a short one through models that the author may see."""
+    ways, seen = deque([[start]]), {start}
+    while ways and len(ways[0]) <= _LONGEST_SHOWN:
+        way = ways.popleft()
+        if way[-1] == goal:
+            return way
+        onward = [table for table in schema.reads(way[-1]) if table in circle and table not in seen]
+        seen.update(onward)
+        ways.extend([*way, table] for table in onward if table == goal or schema.sees(table))
+    return None

@@ -1,0 +1,1 @@
+"""Resolves every name in a statement. `statement.bind` is the way in."""

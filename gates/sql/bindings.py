@@ -1,0 +1,69 @@
+"""Binds each statement once for each set of tables that it is given, and within a budget."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from gates.project.model import Relation
+from gates.sandbox.budget import BudgetSpent, budget
+from gates.sql.binding.statement import bind
+from gates.sql.bound import Bound, Shape
+from gates.sql.habits import habits_of
+from gates.sql.names import TableNames, table_names
+from gates.sql.parse import Parsed, parse
+
+MAX_SECONDS = 10
+_CACHED_CHARACTERS = 6_000_000
+_BINDINGS_OF_A_TEXT = 4
+
+
+@dataclass
+class Unbound:
+    """A statement and the relations that it names. A binding depends on nothing else but their shapes, and
+    grants only decide which shapes are given, so one author's view is never served to another."""
+
+    parsed: Parsed
+    names: TableNames
+    relations: tuple[Relation, ...]
+    _bindings: list[tuple[list[Shape | None], Bound]] = field(default_factory=list)
+
+    def bind(self, shape_of: Callable[[Relation], Shape | None]) -> Bound:
+        shapes = [shape_of(relation) for relation in self.relations]
+        for known, bound in self._bindings:
+            if known == shapes:
+                return bound
+        digest = hashlib.sha256(self.parsed.text.encode(errors="surrogatepass")).hexdigest()
+        try:
+            with budget(f"bind {digest} {self.parsed.dialect}", MAX_SECONDS):
+                bound = bind(self.parsed, self.names, dict(zip(self.relations, shapes, strict=True)))
+        except (BudgetSpent, AttributeError, LookupError, TypeError):
+            # sqlglot makes half-built trees of some broken SQL. With no query, it reads as unresolved everywhere.
+            return Bound(self.parsed, tables=tuple(dict.fromkeys(shape.name for shape in shapes if shape)))
+        self._bindings = [(shapes, bound), *self._bindings[: _BINDINGS_OF_A_TEXT - 1]]
+        return bound
+
+
+@dataclass
+class _Cache:
+    statements: dict[tuple[str, str], Unbound] = field(default_factory=dict)
+    characters: int = 0
+
+
+_CACHE = _Cache()
+
+
+def unbound(text: str, dialect: str) -> Unbound:
+    if known := _CACHE.statements.get((text, dialect)):
+        return known
+    parsed = parse(text, dialect)
+    names = TableNames({}, {}) if parsed.tree is None else table_names(parsed.tree, habits_of(dialect))
+    statement = Unbound(parsed, names, tuple(dict.fromkeys(names.relations.values())))
+    if _CACHE.characters + len(text) > _CACHED_CHARACTERS:
+        forget()
+    _CACHE.statements[text, dialect] = statement
+    _CACHE.characters += len(text)
+    return statement
+
+
+def forget() -> None:
+    _CACHE.statements, _CACHE.characters = {}, 0

@@ -1,0 +1,327 @@
+"""The type of an expression, only as far as it is certain on every engine that the dialect routes to.
+
+Each rule is held against both engines by a test. Where they differ, or a warehouse might, the answer is
+`Family.NUMBER` or no type at all, so that nothing fails on a guess.
+"""
+
+from collections.abc import Callable, Sequence
+
+from sqlglot import exp
+
+from gates.sql.bound import Bound
+from gates.sql.habits import Habits
+from gates.sql.names import unparenthesized
+from gates.sql.types import NUMBERS, WIDENING, Family, SqlType, array_of, parse_type
+
+INTEGER = SqlType(Family.INTEGER, "integer")
+BIGINT = SqlType(Family.LONG, "bigint")
+DOUBLE = SqlType(Family.FLOAT, "double")
+NUMBER = SqlType(Family.NUMBER)
+TEXT = SqlType(Family.TEXT, "text")
+BOOLEAN = SqlType(Family.BOOLEAN, "boolean")
+DATE = SqlType(Family.DATE, "date")
+INTERVAL = SqlType(Family.INTERVAL, "interval")
+TIMESTAMP = SqlType(Family.TIMESTAMP, "timestamp")
+_WHOLE = (Family.INTEGER, Family.LONG)
+_MOMENTS = (Family.DATE, Family.TIMESTAMP)
+# DuckDB mixes these with other numbers by rules of their own.
+_UNUSUAL = frozenset({"hugeint", "utinyint", "usmallint", "uinteger", "ubigint", "uhugeint"})
+_CAST_SPELLINGS = {"UINT": "uinteger", "INT128": "hugeint", "UINT128": "uhugeint", "FLOAT": "real"}
+
+
+def infer(node: exp.Expr, bound: Bound, habits: Habits) -> SqlType | None:
+    """The children of `node` have their types already."""
+    rule = _RULES.get(type(node))
+    if rule is not None:
+        return rule(_Typing(bound, habits), node)
+    # ANY and ALL are no values, and `->` is no predicate.
+    return BOOLEAN if isinstance(node, exp.Predicate) and not isinstance(node, exp.Any | exp.All) else None
+
+
+def agreed_type(one: SqlType | None, other: SqlType | None) -> SqlType | None:
+    """What holds whichever of the two it turns out to be."""
+    if one is None or other is None:
+        return None
+    if one == other:
+        return one
+    if one.family is other.family:
+        return SqlType(one.family)
+    return NUMBER if one.family in NUMBERS and other.family in NUMBERS else None
+
+
+def common_type(kinds: Sequence[SqlType | None], habits: Habits) -> SqlType | None:
+    """What the branches of a CASE, or the arms of a UNION, are all cast to."""
+    result = kinds[0] if kinds else None
+    for kind in kinds[1:]:
+        if result is None or kind is None:
+            return None
+        if result != kind and result.family in NUMBERS and kind.family in NUMBERS:
+            result = _wider(result, kind, habits)
+        elif {result.family, kind.family} == set(_MOMENTS) and not habits.lenient:
+            result = result if result.family is Family.TIMESTAMP else kind
+        else:
+            result = agreed_type(result, kind)
+    return result
+
+
+def member_type(struct: SqlType | None, name: str) -> SqlType | None:
+    return dict(struct.members).get(name.lower()) if struct else None
+
+
+def _wider(one: SqlType, other: SqlType, habits: Habits) -> SqlType:
+    families = (one.family, other.family)
+    if Family.FLOAT in families and not habits.lenient:
+        return DOUBLE if DOUBLE in (one, other) else SqlType(Family.FLOAT)
+    if habits.lenient or Family.NUMBER in families or {one.name, other.name} & _UNUSUAL:
+        return NUMBER
+    narrow, wide = sorted((one, other), key=lambda kind: WIDENING.index(kind.family))
+    if wide.family is Family.DECIMAL:
+        scales = [0 if kind.family in _WHOLE else kind.scale for kind in (one, other)]
+        return SqlType(Family.DECIMAL, scale=None if None in scales else max(scale or 0 for scale in scales))
+    return wide if narrow.family is not wide.family or narrow == wide else SqlType(wide.family)
+
+
+class _Typing:
+    def __init__(self, bound: Bound, habits: Habits) -> None:
+        self.bound, self.habits = bound, habits
+
+    def of(self, node: object) -> SqlType | None:
+        return self.bound.type_of(node) if isinstance(node, exp.Expr) else None
+
+    def operand(self, node: exp.Expr) -> SqlType | None:
+        """A quoted literal takes its type from the other operand, so it has none."""
+        return None if unparenthesized(node).is_string else self.of(node)
+
+    def by_engine(self, duckdb: SqlType | None, postgres: SqlType | None) -> SqlType | None:
+        engines = self.habits.engines
+        if len(engines) == 1:
+            return duckdb if engines == ("duckdb",) else postgres
+        agreed = agreed_type(duckdb, postgres)
+        return agreed if engines else NUMBER if agreed and agreed.family in NUMBERS else None
+
+    def number(self, kind: SqlType) -> SqlType:
+        """A number that both engines agree on, and a warehouse may not."""
+        return NUMBER if self.habits.lenient else kind
+
+    def literal(self, node: exp.Expr) -> SqlType | None:
+        text = node.name
+        if node.is_string:
+            return TEXT
+        whole, point, fraction = text.partition(".")
+        if not (whole + fraction).isdecimal() or len(text) > 18 or text == "2147483648":
+            return NUMBER
+        if point:
+            return self.number(SqlType(Family.DECIMAL, scale=len(fraction)))
+        return self.number(INTEGER if int(whole) < 2**31 else BIGINT)
+
+    def cast(self, node: exp.Expr) -> SqlType | None:
+        return self._data_type(node.args.get("to"))
+
+    def _data_type(self, node: object) -> SqlType | None:
+        if not isinstance(node, exp.DataType) or isinstance(node.this, str):
+            return None
+        if isinstance(node.this, exp.Interval):
+            return SqlType(Family.INTERVAL)
+        name = node.this.name
+        if name == "ARRAY":
+            return array_of(self._data_type(node.expressions[0]) if node.expressions else None)
+        if name == "STRUCT":
+            members = [(member.name.lower(), self._data_type(member.args.get("kind"))) for member in node.expressions]
+            return SqlType(Family.STRUCT, members=tuple(members))
+        sizes = ",".join(size.name for size in node.expressions if isinstance(size, exp.DataTypeParam))
+        kind = parse_type(_CAST_SPELLINGS.get(name, name) + (f"({sizes})" if sizes else ""), self.bound.parsed.dialect)
+        # A bare DECIMAL, and FLOAT, which sqlglot reads as DOUBLE, are not the same size on both engines.
+        unsized = kind and (kind.name == "decimal" or (kind.family is Family.FLOAT and self._says_float(node)))
+        return SqlType(kind.family) if kind and unsized else kind
+
+    def _says_float(self, node: exp.DataType) -> bool:
+        return bool(node.expressions) or (len(self.habits.engines) > 1 and "float" in self.bound.parsed.text.lower())
+
+    def same(self, node: exp.Expr) -> SqlType | None:
+        return self.of(node.this)
+
+    def one_of_its_values(self, node: exp.Expr) -> SqlType | None:
+        if node.expressions or isinstance(node.this, exp.Distinct):
+            return None
+        return self.branches([node.this, *filter(None, [node.args.get("default")])], widens=False)
+
+    def branches(self, nodes: Sequence[exp.Expr], widens: bool = True) -> SqlType | None:
+        values = [node for node in nodes if not isinstance(unparenthesized(node), exp.Null)]
+        typed = [node for node in values if not unparenthesized(node).is_string]
+        kinds = [self.of(node) for node in (values if self.habits.lenient else typed or values)]
+        if widens or len(kinds) != 2:
+            return common_type(kinds, self.habits)
+        return agreed_type(kinds[0], common_type(kinds, self.habits))
+
+    def case(self, node: exp.Expr) -> SqlType | None:
+        results = [branch.args["true"] for branch in node.args["ifs"]]
+        return self.branches([*results, *filter(None, [node.args.get("default")])])
+
+    def condition(self, node: exp.Expr) -> SqlType | None:
+        return self.branches([branch for key in ("true", "false") if (branch := node.args.get(key))])
+
+    def first_of(self, node: exp.Expr) -> SqlType | None:
+        return self.branches([node.this, *node.expressions])
+
+    def null_if(self, node: exp.Expr) -> SqlType | None:
+        return self.branches([node.this, node.expression], widens=False) if self.operand(node.this) else None
+
+    def arithmetic(self, node: exp.Expr) -> SqlType | None:
+        left, right = self.operand(node.this), self.operand(node.expression)
+        if left is None or right is None:
+            return None
+        if left.family not in NUMBERS or right.family not in NUMBERS:
+            return None if self.habits.lenient else self._calendar(node, left, right)
+        wide = _wider(left, right, self.habits)
+        if wide.family is Family.FLOAT:
+            return wide
+        if isinstance(node, exp.Div):
+            return self.by_engine(DOUBLE, SqlType(wide.family) if wide.family is Family.DECIMAL else wide)
+        if wide.family is not Family.DECIMAL:
+            return wide
+        if isinstance(node, exp.Mod):
+            return NUMBER
+        if isinstance(node, exp.Mul) and wide.scale is not None:
+            return SqlType(Family.DECIMAL, scale=(left.scale or 0) + (right.scale or 0))
+        return wide
+
+    def _calendar(self, node: exp.Expr, left: SqlType, right: SqlType) -> SqlType | None:
+        if isinstance(node, exp.Add | exp.Mul) and (left.family in NUMBERS or right.family in _MOMENTS):
+            left, right = right, left
+        pair = (left.family, right.family)
+        if isinstance(node, exp.Mul | exp.Div):
+            return INTERVAL if left.family is Family.INTERVAL and right.family in NUMBERS else None
+        if pair == (Family.DATE, Family.DATE):
+            return self.by_engine(BIGINT, INTEGER)
+        if left.family in _MOMENTS and right.family in _MOMENTS:
+            return INTERVAL
+        if left.family is Family.DATE:
+            return {Family.INTEGER: DATE, Family.INTERVAL: TIMESTAMP}.get(right.family)
+        if right.family is Family.INTERVAL and left.family in (Family.TIMESTAMP, Family.TIME, Family.INTERVAL):
+            return _plain(left)
+        return None
+
+    def total(self, node: exp.Expr) -> SqlType | None:
+        kind = self._aggregated(node)
+        if kind is None or kind.family not in NUMBERS:
+            return None
+        if kind.family in _WHOLE:
+            long = SqlType(Family.LONG, "hugeint")
+            if kind.name in _UNUSUAL or (kind.family is Family.LONG and kind != BIGINT):
+                return NUMBER
+            return self.by_engine(long, BIGINT if kind.family is Family.INTEGER else SqlType(Family.DECIMAL, scale=0))
+        return self.number(DOUBLE if kind == DOUBLE else SqlType(kind.family, scale=kind.scale))
+
+    def average(self, node: exp.Expr) -> SqlType | None:
+        kind = self._aggregated(node)
+        if kind is None or kind.family not in NUMBERS:
+            return None
+        on_postgres = {Family.FLOAT: DOUBLE, Family.NUMBER: NUMBER}.get(kind.family, SqlType(Family.DECIMAL))
+        return self.by_engine(DOUBLE, on_postgres)
+
+    def _aggregated(self, node: exp.Expr) -> SqlType | None:
+        value = node.this
+        return self.of(value.expressions[0] if isinstance(value, exp.Distinct) and value.expressions else value)
+
+    def rounded(self, node: exp.Expr) -> SqlType | None:
+        kind = self.operand(node.this)
+        if kind is None or kind.family not in NUMBERS:
+            return None
+        return self.number(SqlType(kind.family) if kind.family in (Family.DECIMAL, Family.FLOAT) else NUMBER)
+
+    def text_of_text(self, node: exp.Expr) -> SqlType | None:
+        """The same names also work on ranges, bytes and lists."""
+        first = self.of(node.args.get("this") or next(iter(node.expressions), None))
+        return TEXT if first and first.family is Family.TEXT else None
+
+    def joined_text(self, node: exp.Expr) -> SqlType | None:
+        kinds = [self.of(part) for part in node.iter_expressions()]
+        families = {kind.family if kind else None for kind in kinds}
+        is_plain = not families & {None, Family.ARRAY, Family.JSON, Family.BINARY}
+        return TEXT if is_plain and Family.TEXT in families else None
+
+    def truncated(self, node: exp.Expr) -> SqlType | None:
+        kind = self.operand(node.this)
+        if kind is None or kind.family not in _MOMENTS or self.habits.lenient:
+            return None
+        return _plain(kind) if kind.family is Family.TIMESTAMP else SqlType(Family.TIMESTAMP)
+
+    def extracted(self, node: exp.Expr) -> SqlType | None:
+        """BigQuery can also take a date out of a timestamp, and DuckDB a struct of several parts."""
+        return NUMBER if self.habits.engines and isinstance(node.this, exp.Var) else None
+
+    def array(self, node: exp.Expr) -> SqlType | None:
+        if any(isinstance(item, exp.Query | exp.Comprehension) for item in node.expressions):
+            return array_of(None)
+        element = self.branches(node.expressions)
+        # PostgreSQL has one array type for any number of dimensions.
+        return array_of(None if element and element.family is Family.ARRAY else element)
+
+    def collected(self, node: exp.Expr) -> SqlType | None:
+        return array_of(None)
+
+    def struct(self, node: exp.Expr) -> SqlType | None:
+        if not all(isinstance(member, exp.PropertyEQ) for member in node.expressions):
+            return None
+        members = tuple((member.name.lower(), self.of(member.expression)) for member in node.expressions)
+        return SqlType(Family.STRUCT, members=members) if self.bound.parsed.dialect != "snowflake" else None
+
+    def member(self, node: exp.Expr) -> SqlType | None:
+        is_name = isinstance(node.expression, exp.Identifier)
+        return member_type(self.of(node.this), node.expression.name) if is_name else None
+
+
+def _plain(kind: SqlType) -> SqlType:
+    """Arithmetic drops a declared precision."""
+    return kind if kind.name in ("timestamp", "timestamptz", "time", "interval") else SqlType(kind.family)
+
+
+_Rule = Callable[[_Typing, exp.Expr], SqlType | None]
+
+
+def _always(kind: SqlType) -> _Rule:
+    return lambda typing, _: typing.number(kind) if kind.family in NUMBERS else kind
+
+
+def _on_engines(duckdb: SqlType, postgres: SqlType) -> _Rule:
+    return lambda typing, _: typing.by_engine(duckdb, postgres)
+
+
+_RULES: dict[type[exp.Expr], _Rule] = {
+    kind: rule
+    for rule, kinds in (
+        (_Typing.literal, [exp.Literal]),
+        (_Typing.cast, [exp.Cast, exp.TryCast]),
+        (_Typing.same, [exp.Paren, exp.Alias, exp.Window, exp.Filter, exp.IgnoreNulls, exp.RespectNulls, exp.Collate]),
+        (_Typing.same, [exp.Neg, exp.Abs]),
+        (_Typing.one_of_its_values, [exp.Min, exp.Max, exp.AnyValue, exp.Lag, exp.Lead]),
+        (_Typing.one_of_its_values, [exp.FirstValue, exp.LastValue, exp.NthValue]),
+        (_Typing.case, [exp.Case]),
+        (_Typing.condition, [exp.If]),
+        (_Typing.first_of, [exp.Coalesce, exp.Greatest, exp.Least]),
+        (_Typing.null_if, [exp.Nullif]),
+        (_Typing.arithmetic, [exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Mod]),
+        (_Typing.total, [exp.Sum]),
+        (_Typing.average, [exp.Avg, exp.Stddev, exp.StddevPop, exp.StddevSamp, exp.Variance, exp.VariancePop]),
+        (_Typing.rounded, [exp.Round, exp.Ceil, exp.Floor]),
+        (_Typing.text_of_text, [exp.Upper, exp.Lower, exp.Trim, exp.Substring, exp.Left, exp.Right, exp.Replace]),
+        (_Typing.text_of_text, [exp.Pad, exp.Initcap, exp.SplitPart, exp.RegexpReplace, exp.Translate, exp.Repeat]),
+        (_Typing.text_of_text, [exp.Reverse, exp.ConcatWs, exp.GroupConcat, exp.MD5]),
+        (_Typing.joined_text, [exp.DPipe, exp.Concat]),
+        (_Typing.truncated, [exp.TimestampTrunc, exp.DateTrunc]),
+        (_Typing.array, [exp.Array]),
+        (_Typing.collected, [exp.ArrayAgg]),
+        (_Typing.struct, [exp.Struct]),
+        (_Typing.member, [exp.Dot]),
+        (_always(BOOLEAN), [exp.Boolean, exp.And, exp.Or, exp.Not, exp.Exists, exp.LogicalAnd, exp.LogicalOr]),
+        (_always(BIGINT), [exp.Count, exp.RowNumber, exp.Rank, exp.DenseRank]),
+        (_always(DOUBLE), [exp.PercentRank, exp.CumeDist, exp.Corr, exp.CovarPop, exp.CovarSamp]),
+        (_always(NUMBER), [exp.Sqrt, exp.Ln, exp.Log, exp.Exp, exp.Pow, exp.Sign]),
+        (_always(DATE), [exp.CurrentDate]),
+        (_always(SqlType(Family.TIMESTAMP)), [exp.CurrentTimestamp]),
+        (_on_engines(INTERVAL, INTERVAL), [exp.Interval]),
+        (_on_engines(BIGINT, INTEGER), [exp.Length, exp.StrPosition, exp.Ntile]),
+        (_Typing.extracted, [exp.Extract]),
+    )
+    for kind in kinds
+}
