@@ -1,0 +1,1 @@
+"""A bounded sample of the sources, led by the SQL that will run on it."""

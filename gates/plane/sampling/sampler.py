@@ -1,0 +1,84 @@
+"""Draws the sample for a job."""
+
+import threading
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from gates.errors import PlainError
+from gates.plane.config import PlaneFile
+from gates.plane.job import PlaneJob
+from gates.plane.sampling import steps
+from gates.plane.sampling.cache import Cache
+from gates.plane.sampling.sample import Sample, SampledTable
+from gates.plane.sampling.scratch import Scratch, sweep
+from gates.plane.sampling.stock import Stocked, Stocking, faults_of
+from gates.sandbox.pool import SandboxPool
+from gates.sandbox.process import Sandbox, SandboxError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_MB = 2**20
+# Address space that the libraries and the stack take before any row is read.
+_RESERVED_MB = 1024
+
+
+class Sampler:
+    """Safe to share between threads."""
+
+    def __init__(self, plane: PlaneFile) -> None:
+        self._plane = plane
+        self._pool = SandboxPool(steps.PRELOAD, (plane.limits.memory_mb + _RESERVED_MB) * _MB, keep=2)
+        self._stocked: Cache[Stocked] = Cache(2048 * _MB)
+        self._taken: Cache[pa.Table] = Cache(128 * _MB)
+        self._scratch: Scratch | None = None
+        self._lock = threading.Lock()
+
+    def warm(self) -> None:
+        self._pool.warm()
+
+    def draw(self, job: PlaneJob) -> Sample:
+        """Raises `PlainError`, whose sentence holds no value and names no hidden table."""
+        try:
+            with self._pool.borrow() as sandbox:
+                stock = Stocking(self._plane, job, sandbox, self._own_scratch(), self._stocked).stock()
+                tables = {}
+                for name, stocked in stock.items():
+                    with faults_of(name, job):
+                        rows = self._take(sandbox, stocked, ())
+                    tables[name] = SampledTable(
+                        stocked.relation, rows, stocked.shelf.types, stocked.shelf.extract.snapshot
+                    )
+                return Sample(tables)
+        except SandboxError as error:
+            raise PlainError(f"The sample could not be drawn: {error}.") from None
+        except OSError as error:
+            raise PlainError(f"The sample could not be drawn: {error.strerror or type(error).__name__}.") from None
+
+    def close(self) -> None:
+        self._pool.close()
+        self._stocked.clear()
+        self._taken.clear()
+        with self._lock:
+            if self._scratch:
+                self._scratch.remove()
+                self._scratch = None
+
+    def _own_scratch(self) -> Scratch:
+        with self._lock:
+            # A cleaner of old temporary files may have been by.
+            if self._scratch is None or not self._scratch.path.exists():
+                sweep()
+                self._scratch = Scratch()
+            return self._scratch
+
+    def _take(self, sandbox: Sandbox, stocked: Stocked, wanted: Sequence[int]) -> "pa.Table":
+        # A folder holds one version of one table, and its name is never used again.
+        key, sample = (stocked.folder.path, tuple(wanted)), self._plane.sample
+        rows = self._taken.get(key)
+        if rows is None:
+            seconds = self._plane.limits.run_seconds
+            rows = sandbox.call(steps.take, stocked.shelf, wanted, sample.rows, sample.scan_rows, seconds=seconds)
+            if stocked.lasting:
+                self._taken.put(key, rows, rows.nbytes + 64 * len(wanted))
+        return rows

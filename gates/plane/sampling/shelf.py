@@ -1,0 +1,42 @@
+"""An extract in its declared types, numbered so that rows can be picked from it."""
+
+from dataclasses import dataclass
+
+from gates.plane.sampling.fitting import Fit
+from gates.plane.sources.base import Extract
+from gates.project.model import Column
+
+
+@dataclass(frozen=True)
+class Shelf:
+    extract: Extract
+    # The number of each file's first row, and then the number of rows.
+    offsets: tuple[int, ...]
+    columns: tuple[Column, ...] = ()
+    types: tuple[str, ...] = ()
+    fits: tuple[Fit, ...] = ()
+
+    @property
+    def rows(self) -> int:
+        return self.offsets[-1]
+
+    @property
+    def scan(self) -> str:
+        return self.extract.scan
+
+    @property
+    def number(self) -> str:
+        """SQL for a row's number, from 0."""
+        if len(self.extract.files) == 1:
+            return "file_row_number"
+        return f"({list(self.offsets)}::BIGINT[])[file_index::BIGINT + 1] + file_row_number"
+
+    def first(self, rows: int) -> str:
+        """A condition for at least the first `rows` rows, in a form that lets DuckDB skip the others unread."""
+        if rows >= self.rows:
+            return "true"
+        return f"file_index < {sum(offset < rows for offset in self.offsets)} AND file_row_number < {rows}"
+
+    def select(self, condition: str) -> str:
+        """The row's number, and then the columns."""
+        return f"SELECT {self.number}, {', '.join(fit.value for fit in self.fits)} FROM {self.scan} WHERE {condition}"

@@ -1,0 +1,45 @@
+"""The steps of a draw that run in the sandbox. Naming them costs the plane's own process no heavy import."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from typing import TYPE_CHECKING
+
+from gates.plane.sampling.shelf import Shelf
+from gates.plane.sources.base import Demand, Extract
+
+if TYPE_CHECKING:
+    import duckdb
+    import pyarrow as pa
+
+PRELOAD = ("gates.plane.sampling.shelving", "gates.plane.sampling.take", __name__)
+
+
+def shelve(extract: Extract, demand: Demand, dialect: str, cap: int) -> Shelf:
+    from gates.plane.sampling import shelving
+
+    with _reading() as connection:
+        return shelving.shelve(connection, extract, demand, dialect, cap)
+
+
+def take(shelf: Shelf, wanted: Sequence[int], cap: int, scan_rows: int) -> "pa.Table":
+    from gates.plane.sampling import take
+
+    with _reading() as connection:
+        return take.take(connection, shelf, wanted, cap, scan_rows)
+
+
+@cache
+def _connection() -> "duckdb.DuckDBPyConnection":
+    """Never given an author's SQL."""
+    from gates.plane.sources.local import connect
+
+    return connect()
+
+
+@contextmanager
+def _reading() -> "Iterator[duckdb.DuckDBPyConnection]":
+    from gates.plane.sources.local import parquet_faults
+
+    with parquet_faults():
+        yield _connection()

@@ -1,0 +1,123 @@
+"""Finds a job's tables in their sources and puts them on shelves, or reuses the shelves of unchanged tables."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+
+from gates.errors import PlainError
+from gates.plane.config import PlaneFile
+from gates.plane.job import PlaneJob
+from gates.plane.sampling import steps
+from gates.plane.sampling.cache import Cache
+from gates.plane.sampling.inputs import gather
+from gates.plane.sampling.scratch import Folder, Scratch
+from gates.plane.sampling.shelf import Shelf
+from gates.plane.sources.base import DataFault, Demand, MissingColumn, Source, pick
+from gates.plane.sources.names import Names
+from gates.plane.sources.registry import open_source
+from gates.project.model import Column, Relation, Table
+from gates.sandbox.process import Sandbox
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Stocked:
+    relation: Relation
+    shelf: Shelf
+    folder: Folder
+    # False where the source cannot tell when the table changes.
+    lasting: bool
+
+
+@dataclass
+class Stocking:
+    """For one draw. Each source is opened once, so its tables come from one snapshot."""
+
+    plane: PlaneFile
+    job: PlaneJob
+    sandbox: Sandbox
+    scratch: Scratch
+    cache: Cache[Stocked]
+
+    def stock(self) -> dict[str, Stocked]:
+        self._sources: dict[str, Source] = {}
+        with ExitStack() as self._open:
+            return gather(self.job, self._table, self._held)
+
+    def _table(self, table: Table) -> Stocked:
+        with faults_of(table.name, self.job):
+            source = self._source(table.relation)
+            if source is None:
+                raise DataFault("has no source: add its schema under `sources` in the plane file")
+            stored = source.find(table.relation[-1])
+            if stored is None:
+                raise DataFault(f"is not in its source, {source.schema}")
+            return self._stock(source, stored, table)
+
+    def _held(self, model: Table) -> Stocked | None:
+        with faults_of(model.name, self.job):
+            source = self._source(model.relation)
+            stored = source.find(model.relation[-1]) if source else None
+            try:
+                return self._stock(source, stored, model) if source and stored else None
+            except MissingColumn:  # it was built before its SQL last changed
+                return None
+
+    def _source(self, relation: Relation) -> Source | None:
+        """By `database.schema`, or else by schema."""
+        schemas = list(self.plane.sources)
+        names = Names(schemas)
+        found = [at for start in range(len(relation) - 1) for at in names.find(".".join(relation[start:-1]))]
+        if not found:
+            return None
+        schema = schemas[found[0]]
+        if schema not in self._sources:
+            self._sources[schema] = self._open.enter_context(open_source(self.plane, schema))
+        return self._sources[schema]
+
+    def _stock(self, source: Source, stored: str, table: Table) -> Stocked:
+        version, dialect = source.version(stored), self.job.settings.dialect
+        key = table.relation, version, dialect, tuple((column.name, column.type) for column in table.columns or ())
+        if version is not None and (kept := self.cache.get(key)) and kept.shelf.extract.files[0].exists():
+            return kept
+        folder, sample = self.scratch.folder(), self.plane.sample
+        demand = Demand(_columns(source, stored, table), max(sample.scan_rows, sample.rows), folder.path)
+        extract = source.extract(stored, demand)
+        shelf = self.sandbox.call(
+            steps.shelve, extract, demand, dialect, sample.rows, seconds=self.plane.limits.run_seconds
+        )
+        stocked = Stocked(table.relation, shelf, folder, lasting=version is not None)
+        if stocked.lasting:
+            self.cache.put(key, stocked, size=2**20 + sum(file.lstat().st_size for file in folder.path.rglob("*")))
+        return stocked
+
+
+@contextmanager
+def faults_of(name: str, job: PlaneJob) -> Iterator[None]:
+    """Turns what goes wrong with a table into a sentence that the job's author may read."""
+    try:
+        try:
+            yield
+        except DataFault as fault:
+            raise PlainError(f"{name} {fault}.") from None
+        except OSError as error:
+            raise PlainError(f"{name} cannot be read: {error.strerror or type(error).__name__}.") from None
+    except PlainError as error:
+        if name not in job.hidden:
+            raise
+        log.info("%s", error)
+        raise PlainError("A table further upstream cannot be read. The plane's log says which, and why.") from None
+
+
+def _columns(source: Source, stored: str, table: Table) -> tuple[Column, ...]:
+    """What the declaration leaves unknown is as the data has it."""
+    declared = tuple(Column(column.name, column.type) for column in table.columns or ())
+    if declared and all(column.type for column in declared):
+        return declared
+    own = source.columns(stored)
+    names = [column.name for column in own]
+    if not declared:
+        return tuple(replace(column, name=name) for column, name in zip(own, source.typed_names(names), strict=True))
+    return tuple(Column(c.name, c.type or own[at].type) for c, at in zip(declared, pick(names, declared), strict=True))

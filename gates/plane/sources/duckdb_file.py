@@ -1,0 +1,111 @@
+"""The tables and views of one schema in a DuckDB file."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+
+import duckdb
+
+from gates.plane.config import expand
+from gates.plane.sources.base import DataFault, Demand, Extract, Source, file_version, pick
+from gates.plane.sources.local import connect, describe
+from gates.plane.sources.names import literal
+from gates.project.model import Column
+from gates.project.names import fold, quote
+
+# Parquet would round these, or lose part of them.
+_TRAVELS_AS_TEXT = re.compile(r"(U?HUGEINT|INTERVAL|TIME WITH TIME ZONE|BIGNUM|BIT|ENUM\(.*\))(\[\d*\])*", re.DOTALL)
+
+
+class DuckDbSource(Source):
+    def tables(self) -> Sequence[str]:
+        return list(self._is_view)
+
+    def typed_names(self, stored: Sequence[str]) -> list[str]:
+        return [fold(name) for name in stored]
+
+    def version(self, table: str) -> str | None:
+        if self._is_view[table]:  # it may read other files, or the clock
+            return None
+        file = self.path(self.settings.duckdb or "")
+        return file_version([path for path in (file, file.with_name(f"{file.name}.wal")) if path.exists()])
+
+    def columns(self, table: str) -> tuple[Column, ...]:
+        # An enum's type lists its values.
+        return tuple(
+            Column(name, re.sub(r"ENUM\(.*\)", "VARCHAR", kind, flags=re.DOTALL))
+            for name, kind in self._types(table).items()
+        )
+
+    def extract(self, table: str, demand: Demand) -> Extract:
+        columns, types = self.columns(table), self._types(table)
+        columns = tuple(columns[position] for position in sorted({*pick(list(types), demand.columns)}))
+        as_text = {
+            column.name: column.type or "" for column in columns if _TRAVELS_AS_TEXT.fullmatch(types[column.name])
+        }
+        items = ", ".join(f"{quote(c.name)}{'::VARCHAR' * (c.name in as_text)} AS {quote(c.name)}" for c in columns)
+        file = demand.folder / "0.parquet"
+        query = f"SELECT {items} FROM {self._relation(table)} LIMIT {demand.rows}"
+        try:
+            self._connection.execute(f"COPY ({query}) TO {literal(file)} (FORMAT parquet, ROW_GROUP_SIZE 32768)")
+        except duckdb.Error as error:
+            raise _unreadable(error) from None
+        return Extract((file,), types=as_text)
+
+    def close(self) -> None:
+        if "_connection" in self.__dict__:
+            self._connection.close()
+
+    @cached_property
+    def _connection(self) -> duckdb.DuckDBPyConnection:
+        written = self.settings.duckdb or ""
+        file = self.path(written)
+        if not file.is_file():
+            raise self.unreachable(f"there is no file {written}")
+        connection = connect()
+        try:
+            connection.execute(f"ATTACH {literal(file)} AS {self._database} (TYPE duckdb, READ_ONLY)")
+            connection.execute(f"USE {self._database}")
+        except duckdb.Error as error:
+            connection.close()
+            busy = re.search("lock|already attached", str(error), re.IGNORECASE)
+            cause = "another program has it open for writing" if busy else "DuckDB cannot open it"
+            raise self.unreachable(f"{written}: {cause}") from None
+        return connection
+
+    @cached_property
+    def _database(self) -> str:
+        """The name that DuckDB would give it, which views that dbt made rely on."""
+        name = self.path(self.settings.duckdb or "").name.partition(".")[0]
+        return quote(f"{name}_db" if name.lower() in ("", "memory", "main", "system", "temp") else name)
+
+    @cached_property
+    def _schema(self) -> str:
+        """As set; else the one of the source's own name, if the file has it; else `main`."""
+        query = "SELECT schema_name FROM duckdb_schemas() WHERE database_name = current_database()"
+        schemas: dict[str, str] = {name.lower(): name for (name,) in self._connection.execute(query).fetchall()}
+        wanted = self.settings.stored_schema
+        if wanted is None:
+            return schemas.get(self.schema.lower(), "main")
+        if expand(wanted).lower() not in schemas:
+            raise self.unreachable(f"the file has no schema {wanted}")
+        return schemas[expand(wanted).lower()]
+
+    @cached_property
+    def _is_view(self) -> dict[str, bool]:
+        query = """SELECT table_name, table_type = 'VIEW' FROM information_schema.tables
+                   WHERE table_catalog = current_database() AND table_schema = ? ORDER BY 1"""
+        return dict(self._connection.execute(query, [self._schema]).fetchall())
+
+    def _relation(self, table: str) -> str:
+        return f"{self._database}.{quote(self._schema)}.{quote(table)}"
+
+    def _types(self, table: str) -> dict[str, str]:
+        try:
+            return describe(self._connection, self._relation(table))
+        except duckdb.Error as error:
+            raise _unreadable(error) from None
+
+
+def _unreadable(error: duckdb.Error) -> DataFault:
+    return DataFault(f"cannot be read from its DuckDB file ({type(error).__name__})")

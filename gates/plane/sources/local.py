@@ -1,0 +1,48 @@
+"""The DuckDB connection that reads sources."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+
+from gates.plane.sources.base import DataFault
+
+MEMORY = "192MB"
+
+
+def connect(spill: Path | None = None) -> duckdb.DuckDBPyConnection:
+    """One thread, because then a query gives the same rows in the same order every time, LIMIT or not."""
+    connection = duckdb.connect(
+        config={
+            "threads": 1,
+            "memory_limit": MEMORY,
+            "temp_directory": str(spill or ""),
+            "max_temp_directory_size": "2GB",
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "python_enable_replacements": False,
+        }
+    )
+    # The file cache would hold on to every page that a scan reads.
+    connection.execute("SET TimeZone = 'UTC'; SET enable_external_file_cache = false; SET enable_progress_bar = false")
+    return connection
+
+
+@contextmanager
+def parquet_faults() -> Iterator[None]:
+    """DuckDB's own messages hold values."""
+    try:
+        yield
+    except (duckdb.OutOfMemoryException, MemoryError):
+        raise DataFault("has rows too large to sample: lower `sample.rows` in the plane file") from None
+    except duckdb.Error as error:
+        raise DataFault(
+            f"is in a file that is not Parquet, is damaged or cannot be read ({type(error).__name__})"
+        ) from None
+
+
+def describe(connection: duckdb.DuckDBPyConnection, relation: str) -> dict[str, str]:
+    """Each column's type."""
+    result = connection.sql(f"SELECT * FROM {relation}")
+    return {name: str(kind) for name, kind in zip(result.columns, result.types, strict=True)}
