@@ -1,0 +1,205 @@
+"""One spelling for each value of two columns, so that equal values have equal text and no others do."""
+
+import json
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gates.plane.compare import noise, spellings
+from gates.plane.engines.interface import NUMBERS, Kind
+
+_FLOATS = frozenset({Kind.DOUBLE, Kind.REAL})
+_TEXTS = frozenset({Kind.TEXT, Kind.PADDED_TEXT, Kind.JSON})
+# From here on a double cannot hold every integer.
+_LARGE = 2.0**53
+# Patterns and replacements, applied in order.
+_NUMBER = ((r"(\.\d*[1-9])0+$|\.0*$", r"\1"), (r"^(-?)0\.", r"\1."), (r"^-?0?$", "0"))
+_RESPELLINGS = {
+    Kind.DECIMAL: _NUMBER,
+    Kind.BOOLEAN: ((r"^t$", "true"), (r"^f$", "false")),
+    # A date is its midnight, and the engines run in UTC.
+    Kind.MOMENT: ((r" \(BC\)(.*)$", r"\1 BC"), (r"(?: 00:00:00(?:\+00)?|\+00)( BC)?$", r"\1")),
+}
+
+
+@dataclass(frozen=True)
+class Values:
+    texts: pa.Array
+    kind: Kind
+    is_array: bool = False
+
+
+class _Number(str):
+    """A number in a JSON document, as written."""
+
+
+Pair = tuple[pa.Array, pa.Array]
+
+
+def canonical(left: Values, right: Values) -> Pair:
+    kinds = {left.kind, right.kind}
+    if left.is_array and right.is_array:
+        return _arrays(left, right)
+    if left.is_array or right.is_array or not (len(kinds) == 1 or kinds <= NUMBERS or kinds <= _TEXTS):
+        # The number 1 is not the text '1'. Two NULLs are equal whatever their types.
+        return _prefixed("<", left.texts), _prefixed(">", right.texts)
+    if kinds & _FLOATS:
+        return _floats(left, right)
+    if Kind.JSON in kinds:
+        return _documents(left, right)
+    if Kind.INTERVAL in kinds:
+        return _intervals(left, right)
+    if Kind.TIME in kinds:
+        return _by_value(left, spellings.time_of_day), _by_value(right, spellings.time_of_day)
+    if Kind.PADDED_TEXT in kinds:
+        return pc.utf8_rtrim(left.texts, " "), pc.utf8_rtrim(right.texts, " ")
+    return _respelled(left), _respelled(right)
+
+
+def _respelled(values: Values) -> pa.Array:
+    texts = values.texts
+    for pattern, replacement in _RESPELLINGS.get(values.kind, ()):
+        texts = pc.replace_substring_regex(texts, pattern, replacement, max_replacements=1)
+    return texts
+
+
+def _floats(left: Values, right: Values) -> Pair:
+    numbers = [{text: float(text) for text in _distinct(side)} for side in (left, right)]
+    whole = {
+        n for side, each in zip((left, right), numbers, strict=True) if side.kind is Kind.INTEGER for n in each.values()
+    }
+    relative = noise.REAL_NOISE if Kind.REAL in (left.kind, right.kind) else noise.DOUBLE_NOISE
+    stands_for = noise.representatives((n for each in numbers for n in each.values()), relative, whole)
+    with_integers = Kind.INTEGER in (left.kind, right.kind)
+
+    def spell(side: Values, number: float, text: str) -> str:
+        if with_integers and math.isfinite(number) and abs(number) >= _LARGE:
+            return text if side.kind is Kind.INTEGER else str(int(number))
+        if math.isinf(number) and text[-1].isdigit():  # a numeric beyond any double
+            return text
+        return repr(stands_for.get(number, number) + 0.0)  # the sum makes -0.0 plain zero
+
+    return (
+        _by_value(left, lambda text: spell(left, numbers[0][text], text)),
+        _by_value(right, lambda text: spell(right, numbers[1][text], text)),
+    )
+
+
+def _intervals(left: Values, right: Values) -> Pair:
+    """Dividing an interval, one engine rounds the last microsecond and the other drops it."""
+    spans = [{text: spellings.interval(text) for text in _distinct(side)} for side in (left, right)]
+    lefts, rights = (set(each.values()) for each in spans)
+
+    def spell_right(text: str) -> str:
+        span = spans[1][text]
+        if span and span not in lefts:
+            near = ((span[0], span[1] + step) for step in (-1, 1))
+            span = next(
+                (each for each in near if each in lefts and each not in rights and _is_quotient(each, span)), span
+            )
+        return str(span or text)
+
+    return _by_value(left, lambda text: str(spans[0][text] or text)), _by_value(right, spell_right)
+
+
+def _is_quotient(one: tuple[int, int], other: tuple[int, int]) -> bool:
+    return all(abs(micros) > 1000 and micros % 100_000 for _, micros in (one, other))
+
+
+def _arrays(left: Values, right: Values) -> Pair:
+    def elements(sides: Sequence[list[str]]) -> Pair:
+        one, other = (
+            replace(side, texts=_strings(each), is_array=False) for side, each in zip((left, right), sides, strict=True)
+        )
+        return canonical(one, other)
+
+    return _nested(left, right, json.loads, str, elements)
+
+
+def _documents(left: Values, right: Values) -> Pair:
+    def parse(text: str) -> Any:
+        try:
+            return json.loads(text, parse_float=_Number, parse_int=_Number, parse_constant=_Number)
+        except (ValueError, RecursionError):
+            return ["not JSON", text]
+
+    def numbers(sides: Sequence[list[str]]) -> Pair:
+        # JSON does not say which numbers were floats, but noise fills a double's digits and no more.
+        loose = [[text if _could_be_noisy(text) else "0" for text in side] for side in sides]
+        snapped = _floats(Values(_strings(loose[0]), Kind.DOUBLE), Values(_strings(loose[1]), Kind.DOUBLE))
+        one, other = (
+            _strings(
+                [
+                    near if _could_be_noisy(text) else _whole(text)
+                    for text, near in zip(side, each.to_pylist(), strict=True)
+                ]
+            )
+            for side, each in zip(sides, snapped, strict=True)
+        )
+        return one, other
+
+    return _nested(left, right, parse, _Number, numbers)
+
+
+def _could_be_noisy(number: str) -> bool:
+    return abs(float(number)) < 1e13 or not math.isfinite(float(number)) or "e" in number.lower()
+
+
+def _whole(number: str) -> str:
+    return f"{Decimal(number):f}".rstrip("0").rstrip(".") if "." in number else number
+
+
+def _nested(
+    left: Values,
+    right: Values,
+    parse: Callable[[str], Any],
+    leaf: type,
+    respell: Callable[[Sequence[list[str]]], Pair],
+) -> Pair:
+    """Respell the leaves of both sides together, and put each value back around them."""
+    trees = [{text: parse(text) for text in _distinct(side)} for side in (left, right)]
+    leaves = [list({found for tree in each.values() for found in _leaves(tree, leaf)}) for each in trees]
+    spelled = [dict(zip(old, new.to_pylist(), strict=True)) for old, new in zip(leaves, respell(leaves), strict=True)]
+
+    def rebuild(tree: Any, side: int) -> Any:
+        if isinstance(tree, leaf):
+            return (spelled[side][str(tree)],)
+        if isinstance(tree, dict):
+            return {key: rebuild(tree[key], side) for key in sorted(tree)}
+        return [rebuild(item, side) for item in tree] if isinstance(tree, list) else tree
+
+    return (
+        _by_value(left, lambda text: ascii(rebuild(trees[0][text], 0))),
+        _by_value(right, lambda text: ascii(rebuild(trees[1][text], 1))),
+    )
+
+
+def _leaves(tree: Any, leaf: type) -> Iterator[str]:
+    if isinstance(tree, leaf):
+        yield str(tree)
+    elif isinstance(tree, dict | list):
+        for item in tree.values() if isinstance(tree, dict) else tree:
+            yield from _leaves(item, leaf)
+
+
+def _distinct(values: Values) -> list[str]:
+    texts: list[str] = values.texts.drop_null().unique().to_pylist()
+    return texts
+
+
+def _by_value(values: Values, spell: Callable[[str], str]) -> pa.Array:
+    encoded = values.texts.dictionary_encode()
+    return _strings([spell(text) for text in encoded.dictionary.to_pylist()]).take(encoded.indices)
+
+
+def _prefixed(prefix: str, texts: pa.Array) -> pa.Array:
+    return pc.binary_replace_slice(texts, 0, 0, prefix)
+
+
+def _strings(texts: Sequence[str]) -> pa.Array:
+    return pa.array(texts, pa.string())

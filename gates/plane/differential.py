@@ -1,0 +1,90 @@
+"""The Differential gate: whether the engines agreed on each judged model."""
+
+from collections.abc import Mapping, Sequence
+
+from gates.plane.config import Limits
+from gates.plane.findings import engine_label, failure_finding, finding_at, why_not_run
+from gates.plane.outcome import Outcome
+from gates.plane.steps import Step
+from gates.report.evidence import DifferentialEvidence, EngineResult, ModelCompared
+from gates.report.finding import Finding
+from gates.report.gate import Gate, GateResult, Reason, State
+from gates.words import counted
+
+ONE_ENGINE = "Not compared: one engine is deployed, so there is nothing to compare against."
+ROUTED_ALONE = "Not compared: the SQL is routed to one of the plane's engines, so there is nothing to compare against."
+_MAX_COLUMNS_NAMED = 8
+
+
+def differential(
+    judged: Mapping[Step, Outcome],
+    versions: Mapping[str, str],
+    deployed: Sequence[str],
+    limits: Limits,
+    duration_ms: int,
+) -> GateResult:
+    """For a dry run that passed."""
+    models = tuple(_compared(step, outcome, versions, deployed) for step, outcome in judged.items())
+    findings = tuple(
+        finding
+        for (step, outcome), model in zip(judged.items(), models, strict=True)
+        for finding in _findings(step, outcome, model, limits)
+    )
+    state, sentence = _conclusion(judged, models, deployed)
+    reason = Reason.ONE_ENGINE if state is State.NOT_RUN else None
+    evidence = DifferentialEvidence(models)
+    return GateResult(Gate.DIFFERENTIAL, state, sentence, reason, None, findings, (), evidence, duration_ms)
+
+
+def _compared(step: Step, outcome: Outcome, versions: Mapping[str, str], deployed: Sequence[str]) -> ModelCompared:
+    attempts = outcome.attempts
+    failures = [attempt.failure for attempt in attempts if attempt.failure]
+    digests = {attempt.digest for attempt in attempts if attempt.digest}
+    matched: bool | None = True
+    if len(digests) > 1 or any(failure.error_class.is_fault_of_sql for failure in failures):
+        matched = False
+    elif failures or len(attempts) < 2:
+        matched = None
+    engines = tuple(
+        EngineResult(each.engine, versions[each.engine], each.rows, each.digest, each.failure and str(each.failure))
+        for each in attempts
+    )
+    return ModelCompared(step.model.name, matched, outcome.differing_columns, engines, len(attempts) < len(deployed))
+
+
+def _conclusion(
+    judged: Mapping[Step, Outcome], models: Sequence[ModelCompared], deployed: Sequence[str]
+) -> tuple[State, str]:
+    total = counted(len(models), "model")
+    if differing := sum(model.matched is False for model in models):
+        return State.FAILED, f"The engines disagree on {differing:,} of {total}."
+    stopped = [(each.engine, each.failure) for outcome in judged.values() for each in outcome.attempts if each.failure]
+    if stopped:
+        causes = dict.fromkeys(why_not_run(*each) for each in stopped)
+        count = sum(any(each.failure for each in outcome.attempts) for outcome in judged.values())
+        return State.COULD_NOT_RUN, " ".join(filter(None, (f"{count:,} of {total} could not be compared.", *causes)))
+    if not (matched := sum(model.matched is True for model in models)):
+        return State.NOT_RUN, ONE_ENGINE if len(deployed) == 1 else ROUTED_ALONE
+    sentence = f"The engines agree on {counted(matched, 'model')}."
+    if alone := len(models) - matched:
+        sentence += f" Routing to one engine left {alone:,} uncompared."
+    return State.PASSED, sentence
+
+
+def _findings(step: Step, outcome: Outcome, compared: ModelCompared, limits: Limits) -> list[Finding]:
+    failures = (
+        failure_finding(step.model, each.engine, each.failure, limits) for each in outcome.attempts if each.failure
+    )
+    findings = [finding for finding in failures if finding]
+    ran = [attempt for attempt in outcome.attempts if attempt.rows is not None]
+    if len({attempt.digest for attempt in ran}) > 1:
+        if len({attempt.rows for attempt in ran}) > 1:
+            counts = " and ".join(f"{counted(each.rows or 0, 'row')} on {engine_label(each.engine)}" for each in ran)
+            message = f"The engines disagree: it gives {counts}."
+        else:
+            names = compared.differing_columns
+            more = f" and {len(names) - _MAX_COLUMNS_NAMED:,} more" if len(names) > _MAX_COLUMNS_NAMED else ""
+            message = f"The engines disagree on {', '.join(names[:_MAX_COLUMNS_NAMED])}{more}."
+        instead = "Write it so that both engines mean the same, or route it to one with `engines:`."
+        findings.append(finding_at(step.model, None, "results_differ", message, instead))
+    return findings
