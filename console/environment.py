@@ -3,9 +3,7 @@
 import os
 from pathlib import Path
 from typing import Any
-from urllib.parse import parse_qs, unquote, urlsplit
-
-import dj_database_url
+from urllib.parse import SplitResult, parse_qs, unquote, urlsplit
 
 from gates.errors import PlainError
 
@@ -25,9 +23,18 @@ def number(name: str, default: int) -> int:
     return int(value)
 
 
+def split_url(url: str) -> SplitResult:
+    """With no scheme and no host if it is not a URL."""
+    try:
+        parts = urlsplit(url)
+        return parts if parts.port != 0 else urlsplit("")
+    except ValueError:
+        return urlsplit("")
+
+
 def public_url() -> str:
     url = text("RL_PUBLIC_URL", "http://127.0.0.1:8000").rstrip("/")
-    parts = urlsplit(url)
+    parts = split_url(url)
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.path or parts.query:
         raise PlainError("RL_PUBLIC_URL must be an address with no path, such as https://redline.example.com.")
     return url
@@ -42,6 +49,8 @@ def database(home: Path) -> dict[str, Any]:
         return {"ENGINE": "django.db.backends.sqlite3", "NAME": name, "OPTIONS": options, "CONN_MAX_AGE": 600}
     if not url.startswith(("postgres://", "postgresql://")):
         raise PlainError("DATABASE_URL must start with postgresql://. Leave it unset for SQLite.")
+    import dj_database_url
+
     try:
         parsed = dict(dj_database_url.parse(url, conn_max_age=600, conn_health_checks=True))
     except ValueError:
@@ -52,18 +61,13 @@ def database(home: Path) -> dict[str, Any]:
 
 def mail_server() -> dict[str, Any]:
     """From EMAIL_URL. `smtp://` uses STARTTLS unless `?tls=off` follows; `smtps://` speaks TLS from the start."""
-    parts = urlsplit(text("EMAIL_URL", "smtp://"))
-    refusal = PlainError("EMAIL_URL must look like smtp://user:password@host:587 or smtps://user:password@host:465.")
-    if parts.scheme not in ("smtp", "smtps") or (text("EMAIL_URL") and not parts.hostname):
-        raise refusal
+    parts = split_url(text("EMAIL_URL"))
+    if text("EMAIL_URL") and not (parts.scheme in ("smtp", "smtps") and parts.hostname):
+        raise PlainError("EMAIL_URL must look like smtp://user:password@host:587 or smtps://user:password@host:465.")
     ssl = parts.scheme == "smtps"
-    try:
-        port = parts.port or (465 if ssl else 587)
-    except ValueError:
-        raise refusal from None
     return {
         "host": parts.hostname or "",
-        "port": port,
+        "port": parts.port or (465 if ssl else 587),
         "user": unquote(parts.username or ""),
         "password": unquote(parts.password or ""),
         "ssl": ssl,

@@ -1,21 +1,22 @@
 """Celery's settings, the same on the control plane and on a plane apart."""
 
-import os
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
+from console import environment
 from gates.errors import PlainError
 
 CONTROL_QUEUE = "control"
-EMBEDDED = "sqla+sqlite"
-_SCHEMES = (EMBEDDED, "redis", "rediss", "amqp", "amqps")
+EMBEDDED = "embedded"
+_SCHEMES = ("redis", "rediss", "amqp", "amqps")
 
 
 def broker_url(home: Path) -> str:
-    url = os.environ.get("BROKER_URL") or f"{EMBEDDED}:///{home / 'broker.sqlite3'}"
-    if url.partition("://")[0] not in _SCHEMES:
-        raise PlainError("BROKER_URL must start with redis://, rediss://, amqp:// or amqps://.")
+    url = environment.text("BROKER_URL")
+    if not url:
+        return f"{EMBEDDED}:{home / 'broker.sqlite3'}"
+    if environment.split_url(url).scheme not in _SCHEMES:
+        raise PlainError("BROKER_URL must be a URL that starts with redis://, rediss://, amqp:// or amqps://.")
     return url
 
 
@@ -39,11 +40,13 @@ def celery_settings(url: str) -> dict[str, Any]:
 
 
 def _transport_settings(url: str) -> dict[str, Any]:
-    scheme = urlsplit(url).scheme
-    if scheme == EMBEDDED:
-        return {"broker_url": url.removeprefix("sqla+"), "broker_transport": "console.broker.embedded:Transport"}
+    scheme = url.partition(":")[0]
     # A request that sends a task must not hang on a broker that is down: the sweeper sends it again.
     options: dict[str, Any] = {"max_retries": 1, "interval_start": 0.1}
+    if scheme == EMBEDDED:
+        options["file"] = url.partition(":")[2]
+        return {"broker_transport": "console.broker.embedded:Transport", "broker_transport_options": options}
     if scheme.startswith("redis"):
         options |= {"socket_connect_timeout": 3, "socket_timeout": 10, "socket_keepalive": True}
-    return {"broker_url": url, "broker_transport_options": options}
+    # Not `broker_url`, which another application's CELERY_BROKER_URL would override.
+    return {"broker_read_url": url, "broker_write_url": url, "broker_transport_options": options}

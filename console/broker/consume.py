@@ -2,9 +2,11 @@
 
 import os
 import socket
+import warnings
 from collections.abc import Sequence
 
 from celery import Celery, signals
+from celery.exceptions import SecurityWarning
 from kombu.exceptions import KombuError
 
 from gates.errors import PlainError
@@ -13,6 +15,8 @@ from gates.errors import PlainError
 def consume(app: Celery, queue: str, threads: int) -> None:
     """Returns at Ctrl-C or SIGTERM, once the tasks under way are done."""
     signals.setup_logging.connect(_leave_logging_alone)
+    # Celery warns of running as root because of pickle, which is not accepted here.
+    warnings.simplefilter("ignore", SecurityWarning)
     worker = app.Worker(
         hostname=f"{os.getpid()}@{socket.gethostname()}",
         queues=[queue],
@@ -22,8 +26,6 @@ def consume(app: Celery, queue: str, threads: int) -> None:
         without_mingle=True,
         without_heartbeat=True,
     )
-    # Celery warns of running as root because of pickle, which is not accepted here.
-    app.conf.C_FORCE_ROOT = True
     worker.start()
     if worker.exitcode not in (None, 0, 1):
         raise PlainError("The worker stopped on a fault; its log says which.")

@@ -1,62 +1,74 @@
-"""The broker that needs no service: kombu's SQLAlchemy transport on a SQLite file of its own."""
+"""The broker that needs no service: a kombu transport on a SQLite file of its own.
+
+kombu's SQLAlchemy transport takes the write lock at every poll, keeps delivered rows for ever, and fails when two
+processes declare a queue together. Its filesystem transport loses messages.
+"""
 
 import fcntl
 import json
+import sqlite3
+import threading
 from pathlib import Path
 from queue import Empty
 from typing import Any
 
-from kombu.transport import sqlalchemy as library
-from sqlalchemy import Engine, event
-from sqlalchemy.exc import IntegrityError, OperationalError
+from kombu.transport import virtual
 
-_OLDEST = "select min(m.id) from kombu_message m join kombu_queue q on q.id = m.queue_id where q.name = ?"
+_SET_UP = """
+pragma journal_mode = wal;
+pragma synchronous = normal;  -- a message is only a wake-up, so a power cut may lose the last few
+create table if not exists message (id integer primary key, queue text not null, body text not null);
+create index if not exists message_order on message (queue, id);
+"""
 
 
-class Channel(library.Channel):  # type: ignore[misc]
-    def _engine_from_config(self) -> Engine:
-        engine: Engine = super()._engine_from_config()
-        event.listen(engine, "connect", _tune)
-        return engine
-
-    def _open(self) -> Any:
-        url = self.connection.client.hostname
-        if url in self._engines:
-            return self._engines[url]
-        # Processes that start together would each find no tables, and each make them.
-        with Path(f"{url.removeprefix('sqlite:///')}.lock").open("w") as lock:
+class Channel(virtual.Channel):  # type: ignore[misc]
+    def __init__(self, connection: Any, **options: Any) -> None:
+        super().__init__(connection, **options)
+        file = connection.client.transport_options["file"]
+        self._lock = threading.Lock()
+        self._database = sqlite3.connect(file, timeout=10, isolation_level=None, check_same_thread=False)
+        # Changing the journal mode does not wait for others as a write does.
+        with Path(f"{file}.lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            return super()._open()
+            self._database.executescript(_SET_UP)
 
-    def _get_or_create(self, queue: str) -> Any:
-        try:
-            return super()._get_or_create(queue)
-        except IntegrityError:  # another process made the queue meanwhile
-            self.session.rollback()
-            return super()._get_or_create(queue)
+    def close(self) -> None:
+        super().close()
+        with self._lock:
+            self._database.close()
+
+    def _put(self, queue: str, message: object, **_: object) -> None:
+        self._change("insert into message (queue, body) values (?, ?)", queue, json.dumps(message))
 
     def _get(self, queue: str, timeout: float | None = None) -> Any:
-        """The library takes the write lock at every poll and keeps delivered rows for ever. This does neither."""
-        engine, _ = self._open()
-        with engine.begin() as connection:
-            if connection.exec_driver_sql(_OLDEST, (queue,)).scalar() is None:
-                raise Empty
-            taken = f"delete from kombu_message where id = ({_OLDEST}) returning payload"
-            payload = connection.exec_driver_sql(taken, (queue,)).scalar()
-        if payload is None:
-            raise Empty
-        return json.loads(payload)
+        # The row's body is part of the claim, because SQLite gives a deleted row's id out again.
+        while oldest := self._read("select id, body from message where queue = ? order by id limit 1", queue):
+            if self._change("delete from message where id = ? and body = ?", *oldest):
+                return json.loads(oldest[1])
+        raise Empty
+
+    def _size(self, queue: str) -> int:
+        return int(self._read("select count(*) from message where queue = ?", queue)[0])
+
+    def _purge(self, queue: str) -> int:
+        return self._change("delete from message where queue = ?", queue)
+
+    def _read(self, statement: str, *values: object) -> tuple[Any, ...]:
+        with self._lock:
+            rows = self._database.execute(statement, values).fetchall()
+        return rows[0] if rows else ()
+
+    def _change(self, statement: str, *values: object) -> int:
+        with self._lock:
+            return self._database.execute(statement, values).rowcount
 
 
-class Transport(library.Transport):  # type: ignore[misc]
+class Transport(virtual.Transport):  # type: ignore[misc]
     Channel = Channel
-    # As a transport option it would be passed on to SQLAlchemy. Untuned, a task starts after 650 ms.
-    polling_interval = 0.03
-    connection_errors = (OperationalError,)
+    driver_type = driver_name = "sqlite"
+    polling_interval = 0.02
+    connection_errors = (*virtual.Transport.connection_errors, sqlite3.Error, OSError)
 
-
-def _tune(connection: Any, _: object) -> None:
-    connection.execute("pragma busy_timeout = 10000")
-    connection.execute("pragma journal_mode = wal")
-    # A message is only a wake-up, so a power cut may lose the last few.
-    connection.execute("pragma synchronous = normal")
+    def driver_version(self) -> str:
+        return sqlite3.sqlite_version
