@@ -1,7 +1,10 @@
 """What every command shares: `-o`, JSON on standard output, and users' text made harmless for a terminal."""
 
 import json
-from collections.abc import Callable
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import click
@@ -25,3 +28,23 @@ def print_json(document: object) -> None:
 
 def progress(line: str) -> None:
     click.echo(plain(line), err=True)
+
+
+@contextmanager
+def progress_when_slow(first_step: str, every: float = 2) -> Iterator[Callable[[str], None]]:
+    """Gives a function to tell it the present step. Quick work prints nothing."""
+    step, started, done = first_step, time.monotonic(), threading.Event()
+
+    def tell(line: str) -> None:
+        nonlocal step
+        step = line
+
+    def keep_printing() -> None:
+        while not done.wait(every):
+            progress(f"[{time.monotonic() - started:3.0f} s] {step}")
+
+    threading.Thread(target=keep_printing, daemon=True).start()
+    try:
+        yield tell
+    finally:
+        done.set()

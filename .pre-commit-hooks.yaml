@@ -1,0 +1,8 @@
+- id: redline
+  name: Redline gates
+  description: Run the four gates, impact and policy on what differs from the main branch.
+  entry: rl check --exit-by-verdict
+  language: python
+  pass_filenames: false
+  require_serial: true
+  files: \.(sql|ya?ml)$

@@ -1,0 +1,73 @@
+"""`rl impact`: impact and policy alone, which need no data."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from console.cli.comparison import Comparison, comparison_options
+from console.cli.output import output_option, progress_when_slow
+from console.cli.render import CI_FORMATS, print_report
+from console.cli.workspace import Workspace, find_root
+from gates import chain
+from gates.errors import PlainError
+from gates.project.layout import POLICY_STEMS, SUFFIXES
+from gates.report.impact import Impact, Reached
+from gates.report.ruling import Ruling
+from gates.visibility import cut_for
+
+
+def _reaches(wanted: Callable[[Reached], bool]) -> Callable[[Impact, Ruling], bool]:
+    return lambda found, _: any(wanted(reached) for change in found.changes for reached in change.reach)
+
+
+_FAIL_ON: dict[str, Callable[[Impact, Ruling], bool]] = {
+    "none": lambda found, ruling: False,
+    "policy": lambda found, ruling: ruling.decision == "block",
+    "any": lambda found, ruling: ruling.decision != "allow" or any(change.breaking for change in found.changes),
+    # Parrant's other values.
+    "tests": lambda found, ruling: bool(found.breaks),
+    "exposures": _reaches(lambda reached: reached.kind == "exposure"),
+    "critical": _reaches(lambda reached: reached.mechanism == "derived_recompute"),
+}
+
+
+@click.command()
+@comparison_options
+@click.option("--fail-on", type=click.Choice(list(_FAIL_ON)), default="none", show_default=True, help="When to exit 1.")
+@output_option(*CI_FORMATS)
+# Parrant's flags, so that its command lines keep working.
+@click.option("--format", "parrant_output", type=click.Choice(["markdown", "json"]), hidden=True)
+@click.option("--ci", "--explain", "--no-overrides", is_flag=True, hidden=True, expose_value=False)
+def impact(fail_on: str, output: str, parrant_output: str | None, **options: Any) -> int:
+    """Say what a change means, what it reaches, and what the policy rules. It needs no data.
+
+    With --base-manifest and no --base it compares two sets of dbt's artifacts, and needs no repository.
+    Exits 1 only as --fail-on says, and 2 when nothing could be decided.
+    """
+    comparison = Comparison(**options)
+    bare_artifacts = comparison.base_manifest is not None and comparison.base is None
+    if comparison.manifest and not comparison.base_manifest:
+        raise PlainError("--manifest needs --base-manifest, from `dbt compile` on the base.")
+    workspace = None if bare_artifacts else Workspace(find_root())
+    chain.SANDBOXES.warm()
+    request = (_with_defaults(comparison) if bare_artifacts else comparison).request(workspace)
+    with progress_when_slow("Working out what the change means and reaches"):
+        report = chain.examine(request, gates=False).report
+    shown = cut_for(report, request.grants, is_author=True)
+    print_report(shown, parrant_output or output, folder=workspace.folder if workspace else "", impact_only=True)
+    if report.impact is None or report.policy is None or report.policy.decision is None:
+        return 2
+    return 1 if _FAIL_ON[fail_on](report.impact, report.policy) else 2 if report.policy.faults else 0
+
+
+def _with_defaults(comparison: Comparison) -> Comparison:
+    """dbt's own place for the manifest, and the policy of this folder: there is no base tree to take one from."""
+    manifest = comparison.manifest or Path("target/manifest.json")
+    if not manifest.is_file():
+        raise PlainError(f"There is no {manifest}. Run `dbt compile`, or name the file with --manifest.")
+    policies = (Path(stem + suffix) for stem in POLICY_STEMS for suffix in SUFFIXES)
+    policy = comparison.policy or next((path for path in policies if path.is_file()), None)
+    return replace(comparison, manifest=manifest, policy=policy)

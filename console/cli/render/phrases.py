@@ -1,0 +1,168 @@
+"""The words that the text and Markdown forms share. They hold users' text, which each form escapes."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+from gates.report.document import Report
+from gates.report.evidence import (
+    BeforeAfter,
+    CatalogEvidence,
+    DifferentialEvidence,
+    DryRunEvidence,
+    Evidence,
+    ModelCompared,
+    ModelRun,
+)
+from gates.report.finding import Finding
+from gates.report.gate import GateResult, Reason, State
+from gates.report.impact import Change, Impact, Step
+from gates.report.ruling import Hit, Ruling
+from gates.words import counted
+
+MOST_NAMES = 8
+MOST_ROWS = 40
+
+_STATES = {
+    State.PASSED: ("✓", "passed"),
+    State.FAILED: ("✗", "failed"),
+    State.COULD_NOT_RUN: ("!", "could not run"),
+    State.RUNNING: ("…", "running"),
+}
+_REASONS: dict[Reason | None, tuple[str, str]] = {
+    Reason.WAITING: ("·", "waiting"),
+    Reason.UNREADABLE: ("?", "unreadable"),
+    Reason.UNSUPPORTED: ("-", "unsupported"),
+    Reason.ONE_ENGINE: ("-", "not compared"),
+}
+
+
+def mark_and_word(result: GateResult | Impact) -> tuple[str, str]:
+    return _STATES.get(result.state) or _REASONS.get(result.reason, ("-", "not run"))
+
+
+def place(finding: Finding) -> str:
+    return f"{finding.file}:{finding.line}:{finding.column}" + (" (compiled SQL)" if finding.compiled else "")
+
+
+def impact_findings(report: Report) -> tuple[Finding, ...]:
+    """Those that no gate has listed."""
+    impact, policy = report.impact, report.policy
+    unreadable = impact.unreadable if impact and not report.gates else ()
+    return (*unreadable, *(policy.faults if policy else ()), *(impact.breaks if impact else ()))
+
+
+def evidence_lines(evidence: Evidence) -> Iterator[str]:
+    if isinstance(evidence, CatalogEvidence) and evidence.tables:
+        yield "found " + some([_with_snapshot(found.table, found.snapshot) for found in evidence.tables])
+    elif isinstance(evidence, DryRunEvidence):
+        inputs = [
+            f"{_with_snapshot(each.table, each.snapshot)} ({counted(each.rows_read, 'row')})"
+            for each in evidence.inputs
+        ]
+        engine = f"{evidence.engine} {evidence.engine_version}"
+        yield f"{engine} read {some(inputs) or 'no table'} in {evidence.duration_ms:,} ms"
+        runs = sorted(evidence.models, key=lambda run: (not run.error_class, not run.empty))
+        yield from _first([_run(run) for run in runs])
+    elif isinstance(evidence, DifferentialEvidence):
+        yield from _first([_comparison(each) for each in sorted(evidence.models, key=lambda each: bool(each.matched))])
+
+
+def change_line(change: Change) -> str:
+    meaning = (change.semantic or change.kind).replace("_", " ")
+    return f"{change.column}: {meaning}" + (f", {change.summary}" if change.summary else "")
+
+
+def changes_by_model(impact: Impact) -> Iterator[tuple[str, list[str]]]:
+    counts = {each.model: each for each in impact.before_after}
+    for model, group in groupby(impact.changes, key=lambda change: change.model):
+        changes = list(group)
+        lines = _first([change_line(change) for change in changes])
+        reached = list(dict.fromkeys(each.name for change in changes for each in change.reach))
+        if hidden := max(change.hidden for change in changes):
+            reached.append(f"{counted(hidden, 'object')} that you may not see")
+        if reached:
+            lines.append(f"reaches {some(reached)}")
+        if any(change.reach_unknown for change in changes):
+            lines.append("may reach more: some lineage is unresolved")
+        if model in counts:
+            lines.append(_before_after(counts[model]))
+        yield model, lines
+
+
+def hit_lines(hit: Hit) -> tuple[str, list[str]]:
+    subject = ".".join(part for part in (hit.model, hit.column) if part)
+    lines = [hit.description] if hit.description else []
+    lines += _first([" → ".join(map(_step, path)) for path in hit.paths], MOST_NAMES)
+    doubts = (
+        (hit.hidden, f"It reaches {counted(hit.hidden, 'object')} that you may not see."),
+        (hit.fired_on_unknown, "It fired on an unknown: a label is missing, or lineage is unresolved."),
+        (hit.stale, "It rests on a stale Metabase snapshot."),
+        (hit.precision == "table", "It rests on table-level reach."),
+    )
+    lines += [sentence for holds, sentence in doubts if holds]
+    lines += [f"To clear it: {way}" for way in hit.how_to_clear]
+    return f"{hit.decision}: rule {hit.rule}" + (f" on {subject}" if subject else ""), lines
+
+
+def impact_remarks(impact: Impact, policy: Ruling) -> Iterator[str]:
+    for each in impact.relabelled:
+        yield f"Relabelled {_step(Step(each.name, each.column))}: {each.summary}"
+    yield from _first([f"Unresolved {each.name}: {each.message}" for each in impact.unresolved], MOST_NAMES)
+    if impact.hidden:
+        yield f"{counted(impact.hidden, 'more result')} on objects that you may not see."
+    if policy.skipped:
+        yield f"{counted(policy.skipped, 'ruling')} skipped on an unknown."
+    for label, names in (("Build set", policy.build_set), ("Test set", policy.test_set)):
+        if names:
+            yield f"{label}: {' '.join(names)}"
+    for notification in policy.notifications:
+        yield f"Notify {notification.channel} {notification.target}: {notification.message}"
+    if impact.metabase:
+        yield f"Metabase snapshot of {impact.metabase.taken_at}" + (", stale." if impact.metabase.stale else ".")
+    elif any(change.breaking for change in impact.changes):
+        yield "No Metabase snapshot, so no dashboard reach."
+
+
+def some(names: list[str]) -> str:
+    more = len(names) - MOST_NAMES
+    return ", ".join(names[:MOST_NAMES]) + (f" and {more:,} more" if more > 0 else "")
+
+
+def _first(lines: list[str], most: int = MOST_ROWS) -> list[str]:
+    return lines if len(lines) <= most else [*lines[:most], f"and {len(lines) - most:,} more (see -o json)"]
+
+
+def _step(step: Step) -> str:
+    return f"{step.name}.{step.column}" if step.column else step.name
+
+
+def _with_snapshot(table: str, snapshot: str | None) -> str:
+    return f"{table} at {snapshot}" if snapshot else table
+
+
+def _run(run: ModelRun) -> str:
+    if run.rows_out is None:
+        return f"{run.model}: {run.error_class or 'not run'}"
+    nulls = some([f"{column} {count:,}" for column, count in run.nulls.items() if count])
+    return f"{run.model}: {counted(run.rows_out, 'row')}{', empty' * run.empty}" + (
+        f"; nulls: {nulls}" if nulls else ""
+    )
+
+
+def _comparison(compared: ModelCompared) -> str:
+    word = {True: "matched", False: "differs", None: "not compared"}[compared.matched]
+    columns = f" in {some(list(compared.differing_columns))}" if compared.differing_columns else ""
+    engines = "; ".join(
+        f"{each.engine} {each.error_class or counted(each.rows_out or 0, 'row')} {(each.digest or '')[:8]}".rstrip()
+        for each in compared.engines
+    )
+    return f"{compared.model}: {word}{columns}" + (f" ({engines})" if engines else "")
+
+
+def _before_after(counts: BeforeAfter) -> str:
+    if counts.error_class or counts.rows_before is None:
+        return f"on the sample: not counted ({counts.error_class or 'not run'})"
+    line = f"on the sample: {counted(counts.rows_before, 'row')} before, {counts.rows_after or 0:,} after"
+    if counts.only_before or counts.only_after:
+        line += f"; {counts.only_before or 0:,} only before, {counts.only_after or 0:,} only after"
+    return line + (f"; differs in {some(list(counts.differing_columns))}" if counts.differing_columns else "")
