@@ -34,24 +34,28 @@ class _Section(Strict):
 
 
 class EngineSettings(_Section):
-    managed: bool = Field(False, description="Start a private PostgreSQL cluster. The default where there is no dsn.")
-    dsn: str | None = Field(None, repr=False, description="A scratch PostgreSQL server.")
-    setup: Path | None = Field(None, description="A SQL file that defines the project's own functions.")
+    managed: bool = Field(
+        default=False, description="Start a private PostgreSQL cluster. The default where there is no dsn."
+    )
+    dsn: str | None = Field(default=None, repr=False, description="A scratch PostgreSQL server.")
+    setup: Path | None = Field(default=None, description="A SQL file that defines the project's own functions.")
 
 
 class CsvSettings(_Section):
     """How to read what a file leaves ambiguous."""
 
     encoding: str | None = None
-    delimiter: str | None = Field(None, min_length=1, max_length=1)
-    header_line: int | None = Field(None, ge=1, description="The line that holds the column names.")
-    skip_after_header: int = Field(0, ge=0, description="Rows below the header that are not data, such as units.")
-    footer_rows: int | None = Field(None, ge=0, le=1000, description="Rows at the end that are not data.")
-    short_rows: bool = Field(False, description="Rows may leave out their last cells, which are then NULL.")
+    delimiter: str | None = Field(default=None, min_length=1, max_length=1)
+    header_line: int | None = Field(default=None, ge=1, description="The line that holds the column names.")
+    skip_after_header: int = Field(
+        default=0, ge=0, description="Rows below the header that are not data, such as units."
+    )
+    footer_rows: int | None = Field(default=None, ge=0, le=1000, description="Rows at the end that are not data.")
+    short_rows: bool = Field(default=False, description="Rows may leave out their last cells, which are then NULL.")
     decimal: Literal["point", "comma"] | None = None
     dates: Literal["day-first", "month-first", "excel"] | None = None
-    date_format: str | None = Field(None, description="A strptime format, such as %d/%m/%y.")
-    nulls: tuple[str, ...] | None = Field(None, description="Words that stand for NULL in every column.")
+    date_format: str | None = Field(default=None, description="A strptime format, such as %d/%m/%y.")
+    nulls: tuple[str, ...] | None = Field(default=None, description="Words that stand for NULL in every column.")
 
     @field_validator("encoding")
     @classmethod
@@ -64,14 +68,16 @@ class CsvSettings(_Section):
 
 
 class SourceSettings(_Section):
-    files: str | None = Field(None, description="A folder of Parquet and CSV files.")
-    duckdb: str | None = Field(None, description="A DuckDB file.")
-    postgres: str | None = Field(None, repr=False, description="A connection string.")
-    iceberg: dict[str, str | int | bool] | None = Field(None, repr=False, description="pyiceberg's catalog properties.")
-    stored_schema: str | None = Field(None, alias="schema", description="The schema's name in the database.")
-    namespace: str | None = Field(None, description="The Iceberg namespace.")
+    files: str | None = Field(default=None, description="A folder of Parquet and CSV files.")
+    duckdb: str | None = Field(default=None, description="A DuckDB file.")
+    postgres: str | None = Field(default=None, repr=False, description="A connection string.")
+    iceberg: dict[str, str | int | bool] | None = Field(
+        default=None, repr=False, description="pyiceberg's catalog properties."
+    )
+    stored_schema: str | None = Field(default=None, alias="schema", description="The schema's name in the database.")
+    namespace: str | None = Field(default=None, description="The Iceberg namespace.")
     csv: CsvSettings | None = None
-    csv_tables: dict[str, CsvSettings] = Field({}, description="What differs from `csv`, by table.")
+    csv_tables: dict[str, CsvSettings] = Field(default={}, description="What differs from `csv`, by table.")
 
     @property
     def kind(self) -> str:
@@ -100,17 +106,21 @@ _OPTIONS = {
 
 
 class SampleSettings(_Section):
-    rows: int = Field(10_000, ge=1, le=10_000_000, description="The most rows to take from a table.")
-    seconds: float = Field(60, ge=0, description="Time for finding rows that suit the SQL. Then the sample is plain.")
-    scan_rows: int = Field(1_000_000, ge=1, description="How many rows to choose from, in a table that is not Parquet.")
+    rows: int = Field(default=10_000, ge=1, le=10_000_000, description="The most rows to take from a table.")
+    seconds: float = Field(
+        default=60, ge=0, description="Time for finding rows that suit the SQL. Then the sample is plain."
+    )
+    scan_rows: int = Field(
+        default=1_000_000, ge=1, description="How many rows to choose from, in a table that is not Parquet."
+    )
 
 
 class Limits(_Section):
-    model_seconds: float = Field(30, gt=0)
-    run_seconds: float = Field(1800, gt=0)
-    memory_mb: int = Field(2048, ge=64)
-    output_rows: int = Field(5_000_000, ge=1)
-    output_mb: int = Field(256, ge=1)
+    model_seconds: float = Field(default=30, gt=0)
+    run_seconds: float = Field(default=1800, gt=0)
+    memory_mb: int = Field(default=2048, ge=64)
+    output_rows: int = Field(default=5_000_000, ge=1)
+    output_mb: int = Field(default=256, ge=1)
 
 
 class PlaneFile(_Section):

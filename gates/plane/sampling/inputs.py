@@ -43,4 +43,4 @@ def _moved(job: PlaneJob) -> set[str]:
 
 
 def _text(planned: PlannedModel) -> str | None:
-    return planned.model.statement and planned.model.statement.text
+    return planned.model.statement.text if planned.model.statement else None

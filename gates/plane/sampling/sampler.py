@@ -1,7 +1,10 @@
 """Draws the sample for a job."""
 
+import hashlib
+import logging
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from gates.errors import PlainError
@@ -18,6 +21,13 @@ from gates.sandbox.process import Sandbox, SandboxError
 if TYPE_CHECKING:
     import pyarrow as pa
 
+log = logging.getLogger(__name__)
+
+# Row numbers by table, and whether the search was cut short.
+_Guidance = tuple[dict[str, list[int]], bool]
+
+# Seconds past the budget at which a search that does not stop when asked is killed.
+_GRACE = 3
 _MB = 2**20
 # Address space that the libraries and the stack take before any row is read.
 _RESERVED_MB = 1024
@@ -31,6 +41,7 @@ class Sampler:
         self._pool = SandboxPool(steps.PRELOAD, (plane.limits.memory_mb + _RESERVED_MB) * _MB, keep=2)
         self._stocked: Cache[Stocked] = Cache(2048 * _MB)
         self._taken: Cache[pa.Table] = Cache(128 * _MB)
+        self._guided: Cache[_Guidance] = Cache(500_000)
         self._scratch: Scratch | None = None
         self._lock = threading.Lock()
 
@@ -42,14 +53,15 @@ class Sampler:
         try:
             with self._pool.borrow() as sandbox:
                 stock = Stocking(self._plane, job, sandbox, self._own_scratch(), self._stocked).stock()
+                wanted, plain = self._guide(sandbox, job, stock)
                 tables = {}
                 for name, stocked in stock.items():
                     with faults_of(name, job):
-                        rows = self._take(sandbox, stocked, ())
+                        rows = self._take(sandbox, stocked, wanted.get(name, ()))
                     tables[name] = SampledTable(
                         stocked.relation, rows, stocked.shelf.types, stocked.shelf.extract.snapshot
                     )
-                return Sample(tables)
+                return Sample(tables, plain)
         except SandboxError as error:
             raise PlainError(f"The sample could not be drawn: {error}.") from None
         except OSError as error:
@@ -59,6 +71,7 @@ class Sampler:
         self._pool.close()
         self._stocked.clear()
         self._taken.clear()
+        self._guided.clear()
         with self._lock:
             if self._scratch:
                 self._scratch.remove()
@@ -71,6 +84,25 @@ class Sampler:
                 sweep()
                 self._scratch = Scratch()
             return self._scratch
+
+    def _guide(self, sandbox: Sandbox, job: PlaneJob, stock: Mapping[str, Stocked]) -> _Guidance:
+        sample = self._plane.sample
+        if all(stocked.shelf.rows <= sample.rows for stocked in stock.values()):
+            return {}, False
+        # The date, because the SQL may ask for it.
+        inputs = job, [stocked.folder.path for stocked in stock.values()], datetime.now(UTC).date()
+        key = hashlib.sha256(repr(inputs).encode(errors="backslashreplace")).digest()
+        if kept := self._guided.get(key):
+            return kept
+        shelves, spill = {name: stocked.shelf for name, stocked in stock.items()}, self._own_scratch().folder()
+        try:
+            wanted, plain = sandbox.call(steps.guide, job, shelves, sample, spill.path, seconds=sample.seconds + _GRACE)
+        except SandboxError as error:  # what the SQL does is for the dry run to say
+            log.info("The search for rows was given up: %s", error)
+            return {}, True
+        if not plain:
+            self._guided.put(key, (wanted, plain), size=1 + sum(map(len, wanted.values())))
+        return wanted, plain
 
     def _take(self, sandbox: Sandbox, stocked: Stocked, wanted: Sequence[int]) -> "pa.Table":
         # A folder holds one version of one table, and its name is never used again.

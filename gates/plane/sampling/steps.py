@@ -1,10 +1,13 @@
 """The steps of a draw that run in the sandbox. Naming them costs the plane's own process no heavy import."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from gates.plane.config import SampleSettings
+from gates.plane.job import PlaneJob
 from gates.plane.sampling.shelf import Shelf
 from gates.plane.sources.base import Demand, Extract
 
@@ -12,7 +15,7 @@ if TYPE_CHECKING:
     import duckdb
     import pyarrow as pa
 
-PRELOAD = ("gates.plane.sampling.shelving", "gates.plane.sampling.take", __name__)
+PRELOAD = ("gates.plane.sampling.shelving", "gates.plane.sampling.guide", __name__)
 
 
 def shelve(extract: Extract, demand: Demand, dialect: str, cap: int) -> Shelf:
@@ -20,6 +23,14 @@ def shelve(extract: Extract, demand: Demand, dialect: str, cap: int) -> Shelf:
 
     with _reading() as connection:
         return shelving.shelve(connection, extract, demand, dialect, cap)
+
+
+def guide(
+    job: PlaneJob, shelves: Mapping[str, Shelf], sample: SampleSettings, spill: Path
+) -> tuple[dict[str, list[int]], bool]:
+    from gates.plane.sampling import guide
+
+    return guide.guide(job, shelves, sample, spill)
 
 
 def take(shelf: Shelf, wanted: Sequence[int], cap: int, scan_rows: int) -> "pa.Table":

@@ -15,6 +15,7 @@ from gates.plane.sources.text_file import batches, write_text
 from gates.project.model import Column
 from gates.sql.types import Family, family
 
+_CONNECTION_DEFAULTS = {"connect_timeout": 10, "application_name": "redline", "keepalives_idle": 30}
 _SETTINGS = {
     "TimeZone": "UTC",
     "DateStyle": "ISO",
@@ -92,9 +93,8 @@ class PostgresSource(Source):
     def _connection(self) -> psycopg.Connection[Any]:
         dsn = expand(self.settings.postgres or "")
         try:
-            given: dict[str, Any] = conninfo_to_dict(dsn)
-            defaults: dict[str, Any] = {"connect_timeout": 10, "application_name": "redline", "keepalives_idle": 30}
-            connection = psycopg.connect(**defaults | given | {"client_encoding": "UTF8"}, prepare_threshold=None)
+            options: dict[str, Any] = {**_CONNECTION_DEFAULTS, **conninfo_to_dict(dsn), "client_encoding": "UTF8"}
+            connection = psycopg.connect(prepare_threshold=None, **options)
         except psycopg.ProgrammingError:
             raise self.unreachable("its connection string is not valid") from None
         except psycopg.Error as error:

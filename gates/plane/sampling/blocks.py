@@ -1,0 +1,80 @@
+"""A model's SQL taken apart into pieces of DuckDB SQL that a search can put together again.
+
+Every column of every FROM item has a name of its own, such as `s3_1`. So a piece means the same wherever it is put,
+and a table of rows found earlier can stand in for the query around a subquery.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Piece:
+    sql: str
+    # The columns that it reads from outside itself.
+    uses: frozenset[str] = frozenset()
+    # The shared blocks that it reads by name.
+    reads: frozenset[Block] = frozenset()
+
+
+def joined(separator: str, *parts: Piece | str) -> Piece:
+    pieces = [Piece(part) if isinstance(part, str) else part for part in parts]
+    return Piece(
+        separator.join(piece.sql for piece in pieces),
+        frozenset().union(*(piece.uses for piece in pieces)),
+        frozenset().union(*(piece.reads for piece in pieces)),
+    )
+
+
+def glued(*parts: Piece | str) -> Piece:
+    return joined("", *parts)
+
+
+@dataclass(frozen=True)
+class Inlet:
+    """A query that a block reads: in FROM, or in a condition or output."""
+
+    block: Block
+    # Values of the reader that equal outputs of the block, by position.
+    ties: tuple[tuple[Piece, int], ...] = ()
+    in_from: bool = False
+
+
+@dataclass(eq=False)
+class Block:
+    """One SELECT or set operation. Its outputs are called `o0`, `o1` and so on."""
+
+    name: str
+    width: int
+    # The whole query. It uses columns only if it is correlated.
+    query: Piece = Piece("SELECT unsupported")
+    inlets: list[Inlet] = field(default_factory=list)
+    # Whether any table that it reads, however far upstream, is too large to be taken whole.
+    has_choice: bool = False
+
+    # A set operation:
+    arms: tuple[Block, ...] = ()
+    # INTERSECT or EXCEPT, whose arms decide together which rows there are.
+    narrows: bool = False
+
+    # A SELECT. FROM as written, after FROM with its outer joins made inner, if it has any:
+    froms: tuple[Piece, ...] = ()
+    conditions: tuple[Piece, ...] = ()
+    # The conditions that call no function and hold no subquery, which any engine can run.
+    simple_conditions: tuple[Piece, ...] = ()
+    # Conditions of CASE and FILTER among its outputs.
+    branches: tuple[Piece, ...] = ()
+    # The column with the row's number, for each table that is too large to be taken whole.
+    numbers: dict[str, str] = field(default_factory=dict)
+    # The outputs that one row of FROM settles, by position.
+    row_outputs: dict[int, Piece] = field(default_factory=dict)
+    # The columns of its own FROM that it uses anywhere.
+    mentions: frozenset[str] = frozenset()
+    aggregates: bool = False
+    keys: tuple[Piece, ...] = ()
+    having: Piece | None = None
+    # What its first window is partitioned by.
+    partition: tuple[Piece, ...] = ()
+    # It is no more than outputs computed over one other block.
+    wraps: bool = False

@@ -1,0 +1,111 @@
+"""Chooses, for all the models of a job, the rows of large tables that their SQL has a use for."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import replace
+from itertools import chain, count, zip_longest
+from pathlib import Path
+
+from gates.plane.config import SampleSettings
+from gates.plane.job import PlaneJob, PlannedModel
+from gates.plane.sampling.blocks import Block
+from gates.plane.sampling.probes import OutOfTime, Prober
+from gates.plane.sampling.search import Search
+from gates.plane.sampling.shelf import Shelf
+from gates.plane.sampling.take import NEAR_ROWS, WANTED_SHARE
+from gates.plane.sampling.translate import Readable, Translator
+from gates.project.model import Project, Table
+from gates.sql.schema import Schema
+
+# A search starts on the first rows of each table, so that its cost does not grow with the data. Where it finds
+# nothing, it looks this many times as far.
+_FURTHER = 8
+_MOST_SEEDS, _FEWEST_SEEDS = 300, 12
+# One model may spend this much of the time that is left, so that it cannot starve the others.
+_TIME_SHARE = 0.5
+
+
+def guide(
+    job: PlaneJob, shelves: Mapping[str, Shelf], sample: SampleSettings, spill: Path
+) -> tuple[dict[str, list[int]], bool]:
+    """Row numbers by table, the most wanted first; and whether the time ran out."""
+    deadline = time.monotonic() + sample.seconds
+    views = {name: f"t{number}" for number, name in enumerate(shelves)}
+    serial = count()
+    roots = [
+        root for side in (job.models, job.before) for root in _roots(job, side, shelves, views, sample.rows, serial)
+    ]
+    share = int(sample.rows * WANTED_SHARE) // max(1, len(roots))
+    seeds = max(_FEWEST_SEEDS, min(_MOST_SEEDS, share // 4))
+    most = min(sample.rows, max(400, 2 * share))
+    found: dict[Block, dict[str, list[int]]] = {}
+    late, horizon, pending = False, NEAR_ROWS, roots
+    with closing(Prober({views[name]: shelf for name, shelf in shelves.items()}, spill)) as prober:
+        while pending:
+            prober.look_at(horizon)
+            lacking = []
+            for root in pending:
+                search, now = Search(prober, seeds, most), time.monotonic()
+                prober.deadline = now + (deadline - now) * (_TIME_SHARE if len(pending) > 1 else 1)
+                try:
+                    search.visit(root)
+                    found[root] = search.rows()
+                    lacking += [root] * search.lacking
+                except OutOfTime:
+                    late = True
+                prober.drop(search.tables)
+            pending = [root for root in lacking if _largest(root, shelves) > horizon]
+            horizon *= _FURTHER
+    return {name: _in_turn([found.get(root, {}).get(name, []) for root in roots]) for name in shelves}, late
+
+
+def _roots(
+    job: PlaneJob,
+    side: Sequence[PlannedModel],
+    shelves: Mapping[str, Shelf],
+    views: Mapping[str, str],
+    cap: int,
+    serial: Iterator[int],
+) -> Iterator[Block]:
+    """The judged models that read a large table."""
+    shapes = {table.name: table for table in (*job.tables, *(planned.shape for planned in side))}
+    tables: dict[str, Table] = {
+        name: replace(shapes[name], columns=shelves[name].columns) for name in shelves if name in shapes
+    }
+    models = {planned.model.name: planned.model for planned in side if planned.model.name not in tables}
+    schema = Schema(Project(job.settings, tables, models))
+    readable = {
+        name: Readable(
+            {schema.column_name(c): at for at, c in enumerate(shelves[name].columns)},
+            views[name],
+            shelves[name].rows > cap,
+        )
+        for name in tables
+    }
+    for planned in side:
+        name = planned.model.name
+        if name not in models or not all(read in readable or read == name for read in planned.reads):
+            continue
+        bound = schema.as_built(name)
+        if bound.query is None:
+            readable[name] = Readable({})
+            continue
+        block = Translator(bound, readable.get, job.settings.functions, serial).block(bound.query)
+        readable[name] = Readable({output.name or "": at for at, output in enumerate(bound.outputs)}, block=block)
+        if planned.judged and block.has_choice:
+            yield block
+
+
+def _largest(root: Block, shelves: Mapping[str, Shelf]) -> int:
+    seen, pending = {root}, [root]
+    for block in pending:
+        below = {*block.arms, *(inlet.block for inlet in block.inlets)} - seen
+        seen |= below
+        pending += below
+    return max(shelves[name].rows for block in seen for name in block.numbers.values())
+
+
+def _in_turn(wishes: list[list[int]]) -> list[int]:
+    """Each model's first row, then each one's second, so that a cut at any length is fair."""
+    return [number for number in dict.fromkeys(chain.from_iterable(zip_longest(*wishes))) if number is not None]
