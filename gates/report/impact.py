@@ -21,6 +21,9 @@ class Step:
     column: str | None = None
 
 
+SKIPPED = Step("…")
+
+
 @dataclass(frozen=True)
 class Reached:
     kind: Literal["model", "column", "exposure"]
@@ -28,8 +31,10 @@ class Reached:
     column: str | None
     mechanism: Mechanism
     precision: Precision = "column"
-    # From the changed column to this object, both included.
+    # From the changed column to this object, both included. A very long one has `SKIPPED` for its middle.
     path: tuple[Step, ...] = ()
+    # Every way in which its inputs carry the change into it, `mechanism` among them.
+    mechanisms: tuple[Mechanism, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,10 @@ class Change:
     reach_unknown: bool = False
     # Reached objects that the viewer may not see.
     hidden: int = 0
+    # A Metabase card that could not be read may read something that it reaches, so it may reach more dashboards.
+    dashboards_unknown: bool = False
+    # The model's rows may differ, and not only this column's values.
+    rows: bool = False
 
 
 @dataclass(frozen=True)
@@ -83,5 +92,7 @@ class Impact:
     metabase: MetabaseAge | None = None
     before_after: tuple[BeforeAfter, ...] = ()
     relabelled: tuple[Relabelling, ...] = ()
+    # Why it waits: the statements that could not be read.
+    unreadable: tuple[Finding, ...] = ()
     # Changes, breaks and unresolved objects that the viewer may not see.
     hidden: int = 0

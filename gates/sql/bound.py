@@ -175,7 +175,7 @@ class Fault:
     name: str = ""
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, slots=True, weakref_slot=True)
 class Bound:
     parsed: Parsed
     # None if it is no query, does not parse, or ran out of its budget.

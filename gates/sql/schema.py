@@ -31,7 +31,7 @@ class Schema:
         self.project, self.settings = project, settings or project.settings
         self.habits = habits_of(self.settings.dialect)
         self._grants, self._own = grants, also_visible
-        self._mentions = Mentions(project.models)
+        self.mentions = Mentions(project.models)
         self._bound: dict[tuple[str, bool], Bound] = {}
         self._shapes: dict[str, Shape] = {}
         self._reads: dict[str, tuple[str, ...]] = {}
@@ -110,10 +110,13 @@ class Schema:
             self._readers[name] = tuple(model for model in self.mentioning(name) if name in self.reads(model))
         return self._readers[name]
 
+    def parses(self, name: str) -> bool:
+        return self._unbound(name).parsed.tree is not None
+
     def mentioning(self, name: str) -> list[str]:
         """The models that may read it, as far as can be told without parsing."""
         relation = self._relation(name)
-        return self._mentions.of(relation[-1]) if relation else []
+        return self.mentions.of(relation[-1]) if relation else []
 
     def in_order(self, names: Iterable[str]) -> list[str]:
         """These and all that they read, each after what it reads."""

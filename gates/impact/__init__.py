@@ -1,0 +1,1 @@
+"""What a change means, and what it reaches."""

@@ -1,0 +1,129 @@
+"""What a change does to names: which models stop resolving, and which silently come to read something else."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from gates.catalog.check import faults_of, finding_of
+from gates.impact.sides import Side
+from gates.project.model import ColumnTest
+from gates.report.finding import Finding
+from gates.sql.bound import Bound, Fault, Field, Merged, Output, Shape
+
+
+@dataclass(frozen=True)
+class Break:
+    finding: Finding
+    model: str
+    # The column or table that it is about, if it is about one.
+    name: str
+
+
+@dataclass
+class Ripple:
+    breaks: list[Break] = field(default_factory=list)
+    # Models whose SQL is the same, and pairs other columns or reads other tables than it did.
+    rewired: list[str] = field(default_factory=list)
+    # Tables and models whose columns differ, or that came or went.
+    moved: set[str] = field(default_factory=set)
+
+
+def ripple_of(changed: list[str], base: Side, head: Side) -> Ripple:
+    """Goes downstream only as far as columns, their order or their types move."""
+    ripple = Ripple()
+    pending, seen = list(changed), set(changed)
+    tests: dict[str, list[ColumnTest]] = {}
+    for test in head.project.tests:
+        tests.setdefault(test.model, []).append(test)
+    for name in pending:
+        if head.text(name) is not None:
+            ripple.breaks += _breaks(name, base, head)
+            if base.text(name) == head.text(name) and _is_rewired(name, base, head):
+                ripple.rewired.append(name)
+        old, new = _shape(base, name), _shape(head, name)
+        if old == new:
+            continue
+        ripple.moved.add(name)
+        ripple.breaks += _broken_tests(tests.get(name, ()), old, new)
+        readers = [each for side in (base, head) for each in side.schema.readers(name) if each not in seen]
+        pending += dict.fromkeys(readers)
+        seen.update(readers)
+    return ripple
+
+
+def _shape(side: Side, name: str) -> Shape | None:
+    return side.schema.shape(name) if side.schema.has(name) else None
+
+
+def _breaks(name: str, base: Side, head: Side) -> list[Break]:
+    model, bound = head.project.models[name], head.schema.as_built(name)
+    if bound.query is None:
+        return []
+    faults = faults_of(head.schema, model, bound)
+    if not faults:
+        return []
+    if base.text(name) is None:
+        # A new model is broken by the rest of the change only where it would have resolved without it.
+        faults, before = bound.faults, base.schema.bind(bound.parsed.text).faults
+    elif (old := base.schema.as_built(name)).query is None:
+        return []
+    else:
+        before = faults_of(base.schema, base.project.models[name], old)
+    known = Counter((fault.rule, fault.name) for fault in before)
+    new = []
+    for fault in faults:
+        known[fault.rule, fault.name] -= 1
+        if known[fault.rule, fault.name] < 0 and _is_provable(fault, name, base, head):
+            new.append(Break(finding_of(model, fault), name, fault.name))
+    return new
+
+
+def _is_provable(fault: Fault, name: str, base: Side, head: Side) -> bool:
+    statement = head.project.models[name].statement
+    if fault.rule != "unknown-table" or statement is None or not statement.compiled:
+        return True
+    # A warehouse has tables that dbt was never told of.
+    return base.schema.find(tuple(fault.name.split("."))) is not None or base.text(name) == head.text(name)
+
+
+def _broken_tests(tests: Iterable[ColumnTest], old: Shape | None, new: Shape | None) -> list[Break]:
+    if old is None or (new is not None and new.open):
+        return []
+    had, has = dict(old.columns), dict(new.columns if new else ())
+    gone = [test for test in tests if (test.column in had or old.open) and test.column not in has]
+    return [Break(_test_finding(test), test.model, test.column) for test in gone]
+
+
+def _test_finding(test: ColumnTest) -> Finding:
+    message = f"The test {test.name} needs the column {test.column}, which {test.model} no longer has."
+    instead = "Keep the column, or change or remove the test."
+    return Finding(test.file, test.line, 1, "broken-test", test.column, message, instead, test.model)
+
+
+def _is_rewired(name: str, base: Side, head: Side) -> bool:
+    old, new = base.schema.as_built(name), head.schema.as_built(name)
+    if old is new or not old.resolved or not new.resolved:
+        return False
+    if old.tables != new.tables:
+        return True
+    before, after = _pairings(old), _pairings(new)
+    return any(before[key] != after[key] for key in before.keys() & after.keys())
+
+
+def _pairings(bound: Bound) -> dict[object, object]:
+    """What the SQL takes by position: in a UNION of stars, a column alias list, or GROUP BY 1 over a star."""
+    pairs: dict[object, object] = {}
+    for index, query in enumerate(bound.queries):
+        pairs.update(((index, each.name), [arm.name for arm in each.arms]) for each in query.outputs if each.arms)
+    for index, source in enumerate(bound.sources.values()):
+        pairs.update((("field", index, column.name), _original(column)) for column in source.fields)
+    for index, referent in enumerate(bound.referents.values()):
+        if isinstance(referent, Output | Field | Merged):
+            pairs["name", index] = referent.name
+    return pairs
+
+
+def _original(column: Field) -> object:
+    if column.kept and isinstance(kept := column.inputs[0], Field | Merged):
+        return kept.name
+    return column.output.name if column.output else column.column
