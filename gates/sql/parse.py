@@ -15,10 +15,12 @@ from sqlglot.tokenizer_core import Token, TokenType
 
 from gates.sandbox.budget import BudgetSpent, budget
 from gates.sql.positions import CLOSERS, OPENERS, Positions, Span
+from gates.sql.retagging import retag_names
 
 MAX_BYTES = 2 * 1024 * 1024
 MAX_DEPTH = 200
 MAX_SECONDS = 2.5
+TOO_COMPLEX = "The statement is too complex to parse within the parser's budget."
 # A tree takes about a hundred times the memory of its text.
 _CACHED_CHARACTERS = 6_000_000
 _PARSED_AS = {"portable": "postgres", "sqlserver": "tsql", "synapse": "tsql", "glue": "spark", "mariadb": "mysql"}
@@ -113,8 +115,7 @@ def _parse_within_limits(text: str, dialect: str) -> Parsed:
         with budget(f"parse {hashlib.sha256(content).hexdigest()} {dialect}", MAX_SECONDS):
             return _parse(text, dialect)
     except BudgetSpent:
-        message = "The statement is too complex to parse within the parser's budget."
-        return Parsed(text, dialect, faults=(Fault("budget", *opening(text), message),))
+        return Parsed(text, dialect, faults=(Fault("budget", *opening(text), TOO_COMPLEX),))
 
 
 def opening(text: str) -> Span:
@@ -171,6 +172,8 @@ def _split(tokens: tuple[Token, ...]) -> tuple[list[list[Token]], Token | None]:
 
 def _parse_statement(text: str, dialect: str, tokens: list[Token]) -> tuple[exp.Expr | None, list[Fault]]:
     whole = (tokens[0].start, tokens[-1].end + 1)
+    if dialect in ("portable", "duckdb", "postgres"):
+        retag_names(tokens)
     try:
         trees = sqlglot_dialect(dialect).parser().parse(list(tokens), text)
     except (RecursionError, MemoryError):

@@ -1,0 +1,1 @@
+"""The Dialect gate: is every statement in the authoring dialect?"""

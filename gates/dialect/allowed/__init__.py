@@ -1,0 +1,1 @@
+"""What each dialect allows, as data that the tests run on the real engines."""

@@ -1,0 +1,61 @@
+from collections.abc import Iterator
+
+from gates.dialect import advice
+from gates.dialect.allowed.types import MAX_DIGITS, TYPES
+from gates.dialect.rule import ENGINE_DIALECTS, Refusal, Rule, Subject, outside
+from gates.dialect.syntax.keywords import words
+
+# PostgreSQL's own names for its types. Spellings such as `integer` are keywords, and mean nothing in quotes.
+_QUOTABLE = words("bool bytea date float4 float8 int2 int4 int8 json jsonb numeric text timestamp timestamptz varchar")
+_LARGEST = {"float": 53}
+
+
+def check(subject: Subject) -> Iterator[Refusal]:
+    dialect = subject.dialect
+    for use in subject.outline.types:
+        name = _plain(use.name, dialect)
+        if name in TYPES[dialect]:
+            if fault := _wrong_sizes(name, use.sizes, dialect):
+                yield Refusal(use, *fault)
+        elif name not in subject.declared or name.startswith(("reg", "pg_")):
+            elsewhere = tuple(other for other in ENGINE_DIALECTS if name in TYPES[other])
+            usual = advice.for_type(name) or advice.near(name, TYPES[dialect])
+            if usual and usual.startswith("decimal") and use.sizes:
+                usual = f"decimal({', '.join(use.sizes)})"
+            instead = f"Write {usual or 'a type such as integer, decimal(18, 2), text, boolean, date or timestamp'}."
+            yield Refusal(use, outside(dialect, f"The type {name[:80]}", elsewhere), instead)
+
+
+def _plain(name: str, dialect: str) -> str:
+    if dialect == "duckdb":
+        return name.strip('"').lower()
+    name = name.removeprefix("pg_catalog.") if dialect == "postgres" else name
+    return name.strip('"') if name.strip('"') in _QUOTABLE else name
+
+
+def _wrong_sizes(name: str, sizes: tuple[str, ...], dialect: str) -> tuple[str, str] | None:
+    most = TYPES[dialect][name]
+    if len(sizes) > most:
+        takes = ("no size", "one size at most", "two sizes at most")[most]
+        return f"{name} takes {takes} in the {dialect} dialect.", f"Write {name} with {takes}."
+    if not all(size.isascii() and size.isdigit() and len(size) < 8 for size in sizes):
+        return "A type's size is a whole number of at most seven digits.", f"Write {name} with no size."
+    numbers = [int(size) for size in sizes]
+    low, high = (0, 6) if name.startswith(("time", "interval")) else (1, _LARGEST.get(name, 9_999_999))
+    high = MAX_DIGITS[dialect] if most == 2 else high
+    if numbers and not low <= numbers[0] <= high:
+        return f"The size of {name} is from {low} to {high} in the {dialect} dialect.", "Write a size in that range."
+    if len(numbers) == 2 and numbers[1] > numbers[0] and dialect != "postgres":
+        return "The scale is larger than the precision.", f"Write {name}(all digits, digits after the point)."
+    return None
+
+
+RULE = Rule(
+    name="allowed_types",
+    summary="Each type in a cast or literal is one of the dialect's, with sizes that it takes. A type of the "
+    "project's own can be declared like a function.",
+    bad="select cast(i as double) as n from t",
+    good="select cast(i as double precision) as n from t",
+    check=check,
+    dialects=ENGINE_DIALECTS,
+)

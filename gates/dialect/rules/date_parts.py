@@ -1,0 +1,40 @@
+import re
+from collections.abc import Iterator
+
+from gates.dialect import advice
+from gates.dialect.allowed.date_parts import TO_EXTRACT, TO_TRUNCATE, USUAL_NAMES
+from gates.dialect.outline import Use
+from gates.dialect.rule import ENGINE_DIALECTS, Refusal, Rule, Subject, outside
+from gates.dialect.syntax.keywords import INTERVAL_UNITS
+
+_LITERAL = re.compile(r"'[^']*'")
+
+
+def check(subject: Subject) -> Iterator[Refusal]:
+    for call in subject.outline.calls:
+        if call.name not in ("extract", "date_part", "date_trunc") or len(call.arguments) < 2:
+            continue
+        known = (TO_TRUNCATE if call.name == "date_trunc" else TO_EXTRACT)[subject.dialect]
+        first, second = (subject.text[start:end] for start, end in call.arguments[:2])
+        part, other = first.strip("'\"").lower(), second.strip("'").lower()
+        if call.name == "extract" or _LITERAL.fullmatch(first):
+            if part not in known:
+                usual = USUAL_NAMES.get(part) or advice.near(part, known)
+                instead = f"Write {usual if usual in known else 'year, quarter, month, week, day, hour or minute'}."
+                instead = "Write CAST(x AS date)." if part == "date" else instead
+                message = outside(subject.dialect, f"The part {part[:80]} for {call.name}", ())
+                yield Refusal(Use(part, *call.arguments[0]), message, instead)
+        elif first.lower() in INTERVAL_UNITS:  # a column of that name that holds parts can be written `t.month`
+            yield Refusal(call, f"{call.name} takes its part as a string.", f"Write {call.name}('{part}', …).")
+        elif other in INTERVAL_UNITS:
+            yield Refusal(call, f"{call.name} takes its part first.", f"Write {call.name}('{other}', …).")
+
+
+RULE = Rule(
+    name="date_parts",
+    summary="EXTRACT, `date_part` and `date_trunc` get a part that the dialect knows, and get it first.",
+    bad="select date_trunc(ts, month) as m from t",
+    good="select date_trunc('month', ts) as m from t",
+    check=check,
+    dialects=ENGINE_DIALECTS,
+)

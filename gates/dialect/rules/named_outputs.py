@@ -1,0 +1,108 @@
+from collections.abc import Iterator
+
+from sqlglot import exp
+
+from gates.dialect.outline import Use
+from gates.dialect.rule import ENGINE_DIALECTS, Refusal, Rule, Subject
+from gates.sql.parse import parse
+
+
+def check(subject: Subject) -> Iterator[Refusal]:
+    # SQL with another engine's habits is still told of its unnamed outputs, in the same run.
+    others = ("duckdb", "snowflake", "tsql", "mysql") if _is_foreign(subject) else ()
+    attempts = (parse(subject.text, dialect) for dialect in (subject.dialect, *others))
+    parsed = next((attempt for attempt in attempts if attempt.first is not None), None)
+    if parsed is None or parsed.first is None or subject.outline.missteps:
+        return
+    for node in _unnamed(parsed.first, subject.dialect):
+        if isinstance(node, exp.Values | exp.Table | exp.Lateral | exp.Unnest):
+            message, instead = "These columns have no names.", "Name them in the alias: SELECT * FROM … AS v(a, b)."
+        else:
+            message, instead = "This output column has no name.", "Add AS and a name after it."
+        yield Refusal(Use("", *parsed.span(node)), message, instead)
+
+
+def _is_foreign(subject: Subject) -> bool:
+    return bool(subject.outline.constructs) and not subject.outline.missteps
+
+
+def _unnamed(tree: exp.Expr, dialect: str) -> Iterator[exp.Expr]:
+    """Follows each `*` into the subqueries and CTEs that it stands for."""
+    # With each query, how many of its first columns an alias list names.
+    pending, seen = [(tree, 0)], set()
+    while pending:
+        node, renamed = pending.pop()
+        if (id(node), renamed) in seen:
+            continue
+        seen.add((id(node), renamed))
+        renamed = max(renamed, len(node.alias_column_names) if isinstance(node.args.get("alias"), exp.Expr) else 0)
+        if isinstance(node, exp.Select):
+            for output in node.expressions[_positions_known(node, renamed) :]:
+                if _is_star(output):
+                    pending.extend((source, renamed) for source in _sources(node, output))
+                elif not _is_named(output, dialect):
+                    yield output
+        elif node.args.get("pivots"):
+            continue
+        elif isinstance(node, exp.Values):
+            if dialect in ENGINE_DIALECTS and renamed < len(node.expressions[0].expressions):
+                yield node
+        elif isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier):
+            pending.extend((cte, renamed) for cte in _cte(node))
+        elif isinstance(node, exp.Table | exp.Unnest) or isinstance(node.this, exp.Func):
+            if dialect == "portable" and not renamed:
+                yield node
+        elif isinstance(node, exp.SetOperation | exp.Subquery | exp.CTE | exp.Lateral):
+            pending.append((node.this, renamed))
+
+
+def _positions_known(select: exp.Select, renamed: int) -> int:
+    """How many outputs an alias list surely covers. Past a star, they all get the benefit of the doubt."""
+    return len(select.expressions) if any(map(_is_star, select.expressions[:renamed])) else renamed
+
+
+def _is_star(output: exp.Expr) -> bool:
+    return isinstance(output, exp.Star) or (isinstance(output, exp.Column) and output.is_star)
+
+
+def _is_named(output: exp.Expr, dialect: str) -> bool:
+    # PostgreSQL names a cast column after the column; DuckDB after the whole expression.
+    wrappers = (exp.Paren, exp.Cast) if dialect in ("postgres", "redshift", "databricks", "spark") else (exp.Paren,)
+    while isinstance(output, wrappers):
+        output = output.this
+    if isinstance(output, exp.Dot):
+        return isinstance(output.expression, exp.Identifier | exp.Star)
+    spread = dialect == "duckdb" and output.find(exp.Columns, exp.Star) is not None and not output.find(exp.Count)
+    return spread or isinstance(output, exp.Alias | exp.Aliases | exp.Column | exp.PositionalColumn)
+
+
+def _sources(select: exp.Select, star: exp.Expr) -> list[exp.Expr]:
+    holders = [select.args.get("from_"), *(select.args.get("joins") or ())]
+    sources = [holder.this for holder in holders if holder]
+    wanted = star.text("table").lower()
+    return [source for source in sources if not wanted or source.alias_or_name.lower() == wanted]
+
+
+def _cte(table: exp.Table) -> list[exp.CTE]:
+    """The one that the name refers to, if any."""
+    node: exp.Expr | None = None if table.db else table
+    while node is not None:
+        parent = node.parent
+        if isinstance(parent, exp.With):
+            visible = parent.expressions[: None if parent.args.get("recursive") else node.index]
+        else:
+            visible = parent.ctes if isinstance(parent, exp.Query) and not isinstance(node, exp.With) else []
+        if found := [cte for cte in visible if cte.alias.lower() == table.name.lower()]:
+            return found[:1]
+        node = parent
+    return []
+
+
+RULE = Rule(
+    name="named_outputs",
+    summary="Each output column has a name: it is a column, or has an alias. Engines make up different names for "
+    "the others.",
+    bad="select s, count(*) from t group by s",
+    good="select s, count(*) as n from t group by s",
+    check=check,
+)

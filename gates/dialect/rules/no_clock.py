@@ -1,0 +1,35 @@
+from collections.abc import Iterator
+
+from gates.dialect.rule import Refusal, Rule, Subject
+from gates.dialect.syntax.keywords import words
+
+CLOCK = words("""
+    now current_timestamp current_time localtime localtimestamp transaction_timestamp statement_timestamp
+    clock_timestamp timeofday get_current_time get_current_timestamp current_localtime current_localtimestamp ago
+    current_datetime getdate getutcdate sysdate systimestamp sysdatetime sysutcdatetime utc_timestamp curtime
+""")
+
+
+def check(subject: Subject) -> Iterator[Refusal]:
+    outline = subject.outline
+    places = [
+        *(call for call in outline.calls if call.bare_name in CLOCK),
+        *(use for kind, use in outline.typed_strings if kind.startswith(("date", "time")) and _is_relative(use.name)),
+    ]
+    for place in places:
+        instead = "Write current_date, or take the time from a column of the data."
+        yield Refusal(place, "The clock differs on each run, so the engines cannot be compared.", instead)
+
+
+def _is_relative(literal: str) -> bool:
+    return literal.strip("' ").lower() in ("now", "today", "tomorrow", "yesterday")
+
+
+RULE = Rule(
+    name="no_clock",
+    summary="The time of day differs on each run, so two engines cannot be compared on it. `current_date` is allowed.",
+    bad="select now() as loaded_at",
+    good="select current_date as loaded_on",
+    check=check,
+    dialects=("portable",),
+)

@@ -1,0 +1,5 @@
+"""A strict reader of queries, which notes what they use and builds no tree.
+
+sqlglot accepts much that no engine does, and forgets how things were spelled. So the allow-list is this grammar:
+what DuckDB and PostgreSQL both parse, plus productions that are noted by name (see `allowed/constructs.toml`).
+"""
