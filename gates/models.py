@@ -41,6 +41,8 @@ class Run(models.Model):
         STALE = 1
         ADVICE = 2
 
+    UNDER_WAY = (Stage.QUEUED, Stage.ON_WORKER, Stage.ON_PLANE)
+
     environment = models.CharField(max_length=64)
     stage = models.CharField(max_length=16, choices=Stage, default=Stage.QUEUED)
     priority = models.SmallIntegerField(choices=Priority, default=Priority.AWAITED)
@@ -49,9 +51,10 @@ class Run(models.Model):
     # What was judged, set when a worker takes the run. A result counts only while these hold.
     inputs = models.JSONField(null=True)
     tree = models.CharField(max_length=64, blank=True)
-    report = models.JSONField(null=True)
-    # Copied from the report, so that a list need not load it.
-    verdict = models.JSONField(null=True)
+    # JSON as text: PostgreSQL's own type reorders keys.
+    report = models.TextField(blank=True)
+    # The report's verdict and states, so that a list need not load it.
+    summary = models.JSONField(null=True)
     outcome = models.CharField(max_length=16, choices=Outcome, default=Outcome.RUNNING)
     created_at = models.DateTimeField(default=timezone.now)
     started_at = models.DateTimeField(null=True)

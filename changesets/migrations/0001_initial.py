@@ -327,6 +327,7 @@ class Migration(migrations.Migration):
                 ("kind", models.CharField(max_length=32)),
                 ("file", models.TextField()),
                 ("digest", models.CharField(blank=True, max_length=128)),
+                ("stands_on", models.JSONField(default=list)),
                 ("owners", models.JSONField(default=list)),
                 ("engines", models.JSONField(null=True)),
                 ("commit", models.CharField(max_length=64)),
@@ -501,9 +502,10 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("commit", models.CharField(max_length=64)),
-                ("tree", models.CharField(max_length=64)),
                 ("onto", models.CharField(max_length=64)),
                 ("started_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("in_doubt", models.BooleanField(default=False)),
+                ("run", models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, to="gates.run")),
                 (
                     "user",
                     models.ForeignKey(
@@ -589,7 +591,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="revision",
-            index=models.Index(fields=["tree"], name="revisions_by_tree"),
+            index=models.Index(fields=["head"], name="revisions_by_head"),
         ),
         migrations.AddConstraint(
             model_name="revision",

@@ -34,7 +34,7 @@ class Environment(models.Model):
     synced_at = models.DateTimeField(null=True)
     sync_error = models.TextField(blank=True)
     next_sync_at = models.DateTimeField(default=timezone.now)
-    # The tip that `resources` describes.
+    # The tip that `resources` describes. Emptied to have the branch read again.
     scanned_tip = models.CharField(max_length=64, blank=True)
     # Something moved that results depend on, and a worker has yet to look for the stale ones.
     inputs_moved = models.BooleanField(default=True)

@@ -9,6 +9,8 @@ from gates.models import Outcome, Run
 
 
 class Resource(models.Model):
+    # The kind of a row that stands for a file that does not load.
+    BROKEN_FILE = "file"
     WARNINGS = (Outcome.FAILED, Outcome.UNREADABLE, Outcome.COULD_NOT_RUN)
 
     environment = models.ForeignKey(Environment, models.CASCADE, related_name="resources")
@@ -16,6 +18,8 @@ class Resource(models.Model):
     kind = models.CharField(max_length=32)
     file = models.TextField()
     digest = models.CharField(max_length=128, blank=True)
+    # The tables and models that take a grant to see it.
+    stands_on = models.JSONField(default=list)
     owners = models.JSONField(default=list)
     engines = models.JSONField(null=True)
     # The tip at which this SQL was first seen.

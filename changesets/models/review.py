@@ -87,7 +87,7 @@ class Revision(models.Model):
 
     class Meta:
         ordering = ["number"]
-        indexes = [models.Index(fields=["tree"], name="revisions_by_tree")]
+        indexes = [models.Index(fields=["head"], name="revisions_by_head")]
         constraints = [models.UniqueConstraint(fields=["change_set", "number"], name="one_revision_for_a_number")]
 
     def __str__(self) -> str:
@@ -140,10 +140,12 @@ class Application(models.Model):
 
     revision = models.ForeignKey(Revision, models.CASCADE, related_name="applications")
     user = models.ForeignKey(User, models.PROTECT, related_name="+")
+    run = models.ForeignKey(Run, models.PROTECT)
     commit = models.CharField(max_length=64)
-    tree = models.CharField(max_length=64)
     onto = models.CharField(max_length=64)
     started_at = models.DateTimeField(default=timezone.now)
+    # The push ended with no clear answer, so the commit may yet turn up on the branch.
+    in_doubt = models.BooleanField(default=False)
 
     def __str__(self) -> str:
         return f"push of {self.commit}"

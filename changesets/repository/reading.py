@@ -14,10 +14,12 @@ from gates.project.tree import MAX_FILE_BYTES, Tree, is_project_file
 OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 LINK_MODE = "120000"
 MAX_TREE_BYTES = 512 * 1024 * 1024
+_COMMIT_FORMAT = ("--no-commit-header", "--format=%H%x00%T%x00%P%x00%an%x00%ct%x00%s")
 _MAIN_BRANCHES = ("refs/remotes/origin/HEAD", "main", "origin/main", "master", "origin/master", "trunk")
 
 _blobs: SizedCache[bytes] = SizedCache(128 * 1024 * 1024)
 _trees: SizedCache[Tree] = SizedCache(128 * 1024 * 1024)
+_described: "SizedCache[Commit]" = SizedCache(10_000)
 
 
 @dataclass(frozen=True)
@@ -72,14 +74,24 @@ class Repository:
     def is_ancestor(self, older: str, newer: str) -> bool:
         return self._try("merge-base", "--is-ancestor", "--end-of-options", older, newer).code == 0
 
+    def not_in(self, tip: str, commits: Iterable[str]) -> set[str]:
+        """Those of these commits that are not in the tip's history."""
+        wanted = set(commits)
+        return wanted & set(self._run("rev-list", "--stdin", stdin=_lines([*wanted, f"^{tip}"])).text.split())
+
     def history(self, ref: str, count: int, since: str | None = None) -> list[Commit]:
         """Along first parents, newest first, leaving out what `since` holds."""
-        options = ["--first-parent", f"--max-count={count}", "--no-commit-header"]
         refs = [ref, f"^{since}"] if since else [ref]
-        listed = self._run(
-            "rev-list", *options, "--format=%H%x00%T%x00%P%x00%an%x00%ct%x00%s", "--end-of-options", *refs, "--"
-        )
-        return [_commit(line) for line in listed.text.split("\n") if line]
+        options = ["--first-parent", f"--max-count={count}", "--end-of-options"]
+        return _commits(self._run("rev-list", *_COMMIT_FORMAT, *options, *refs, "--"))
+
+    def commits(self, ids: Iterable[str]) -> dict[str, Commit]:
+        known = {commit: _described.get(commit) for commit in ids}
+        found = {commit: each for commit, each in known.items() if each}
+        if asked := _lines(known.keys() - found.keys()):
+            listed = _commits(self._run("rev-list", *_COMMIT_FORMAT, "--no-walk", "--stdin", stdin=asked))
+            found |= {each.id: _described.put(each.id, each) for each in listed}
+        return found
 
     def tree(self, commit: str, folder: str = "") -> Tree:
         """The project files of a commit or tree, or of one folder of it. The value is shared: do not change it."""
@@ -157,6 +169,10 @@ class Repository:
 
 def _lines(ids: Iterable[str]) -> bytes:
     return "".join(f"{object_id}\n" for object_id in ids).encode()
+
+
+def _commits(listed: Finished) -> list[Commit]:
+    return [_commit(line) for line in listed.text.split("\n") if line]
 
 
 def _commit(line: str) -> Commit:

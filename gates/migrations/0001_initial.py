@@ -56,8 +56,8 @@ class Migration(migrations.Migration):
                 ("lease_until", models.DateTimeField(null=True)),
                 ("inputs", models.JSONField(null=True)),
                 ("tree", models.CharField(blank=True, max_length=64)),
-                ("report", models.JSONField(null=True)),
-                ("verdict", models.JSONField(null=True)),
+                ("report", models.TextField(blank=True)),
+                ("summary", models.JSONField(null=True)),
                 (
                     "outcome",
                     models.CharField(

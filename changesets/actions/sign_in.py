@@ -1,0 +1,52 @@
+"""Signing in by password, throttled for each account and each address."""
+
+from datetime import timedelta
+
+from django.contrib.auth import authenticate
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.utils import timezone
+from django.utils.crypto import salted_hmac
+
+from changesets.actor import Actor
+from changesets.errors import Refused
+from changesets.models import SignInFailure
+from changesets.text import storable
+from changesets.writing import audit
+
+WINDOW = timedelta(minutes=15)
+# From one address, so that a stranger cannot lock a person out with a few tries.
+TRIES_FOR_ACCOUNT_AT_ADDRESS = 5
+TRIES_FOR_ACCOUNT = 50
+TRIES_FOR_ADDRESS = 100
+
+
+class Throttled(Refused):
+    pass
+
+
+def sign_in(username: str, password: str, address: str) -> User:
+    """The account, to hand to Django's `login`. `address` is the client's."""
+    username = storable(username).strip()
+    account, origin = _key(username.casefold()), _key(address)
+    # Counted before the password is looked at, so that tries made at once cannot all slip under the limit.
+    attempt = SignInFailure.objects.create(account=account, address=origin)
+    recent = SignInFailure.objects.filter(at__gt=timezone.now() - WINDOW)
+    if (
+        recent.filter(account=account, address=origin).count() > TRIES_FOR_ACCOUNT_AT_ADDRESS
+        or recent.filter(account=account).count() > TRIES_FOR_ACCOUNT
+        or recent.filter(address=origin).count() > TRIES_FOR_ADDRESS
+    ):
+        attempt.delete()
+        raise Throttled("Too many failed sign-ins. Try again in 15 minutes.")
+    user = authenticate(username=username, password=storable(password))
+    if not isinstance(user, User) or Actor(user).is_agent:
+        raise Refused("That name and password do not match.")
+    with transaction.atomic():
+        recent.filter(account=account, address=origin).delete()
+        audit(Actor(user), "account.signed_in")
+    return user
+
+
+def _key(text: str) -> str:
+    return salted_hmac("sign-in", text, algorithm="sha256").hexdigest()

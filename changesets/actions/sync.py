@@ -1,0 +1,56 @@
+"""Sync on request, and on the git host's call."""
+
+import hashlib
+import hmac
+from collections.abc import Mapping
+
+from django.utils import timezone
+
+from changesets import sync
+from changesets.actor import SERVER, Actor
+from changesets.errors import Forbidden
+from changesets.judging.direct import judge_again
+from changesets.lookup import find_environment
+from changesets.models import Environment, Role, Scope
+from changesets.rights import require, roles_of
+from changesets.text import storable
+from changesets.writing import audit, locked
+
+
+def sync_now(actor: Actor, environment: str | None = None) -> list[Environment]:
+    """One environment, or all of the actor's. Each comes back with its `tip`, and its `sync_error` if it failed."""
+    named = [find_environment(actor, environment)] if environment else None
+    targets = named or list(Environment.objects.filter(pk__in=roles_of(actor)))
+    if not targets:
+        raise Forbidden("That takes a role in an environment.")
+    for target in targets:
+        require(actor, target, Role.AUTHOR, Scope.SYNC)
+        error = sync.sync(target)
+        with locked(target.pk) as fresh:
+            audit(actor, "environment.synced", fresh, tip=fresh.tip, error=error)
+            judge_again(fresh, faults_too=True)
+    return list(Environment.objects.filter(pk__in=[target.pk for target in targets]))
+
+
+def receive_webhook(environment: str, body: bytes, headers: Mapping[str, str]) -> None:
+    """Has a worker sync at once. Nothing in the body is believed. An unknown name reads as a bad signature."""
+    target = Environment.objects.filter(name=storable(environment)).first()
+    if target is None or not _is_signed(target.webhook_secret, body, {k.lower(): v for k, v in headers.items()}):
+        raise Forbidden("The webhook's signature is missing or wrong.")
+    with locked(target.pk):
+        Environment.objects.filter(pk=target.pk).update(next_sync_at=timezone.now())
+        audit(SERVER, "environment.webhook_received", target)
+
+
+def _is_signed(secret: str, body: bytes, headers: Mapping[str, str]) -> bool:
+    digest = hmac.new(secret.encode(), body, hashlib.sha256).hexdigest()
+    expected = {
+        "x-hub-signature-256": f"sha256={digest}",
+        "x-hub-signature": f"sha256={digest}",
+        "x-gitea-signature": digest,
+        "x-gitlab-token": secret,
+    }
+    return any(
+        hmac.compare_digest(storable(headers.get(name, "")).encode(), value.encode())
+        for name, value in expected.items()
+    )

@@ -1,0 +1,88 @@
+"""API tokens. The secret is shown once, and only its digest is kept."""
+
+import hashlib
+import secrets
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import datetime, timedelta
+
+from django.db import DatabaseError, transaction
+from django.utils import timezone
+
+from changesets.actor import Actor
+from changesets.errors import Invalid, NotFound
+from changesets.lookup import find_environment, find_user
+from changesets.models import Scope, Token
+from changesets.rights import FOR_PEOPLE, is_site_admin, require_site_admin
+from changesets.text import checked_line, storable
+from changesets.writing import audit
+
+DEFAULT_SCOPES = (Scope.READ, Scope.PROPOSE, Scope.SUBMIT, Scope.REVIEW, Scope.APPLY, Scope.SYNC)
+_USE_NOTED_EVERY = timedelta(minutes=5)
+
+
+def issue_token(
+    actor: Actor,
+    username: str,
+    name: str,
+    scopes: Iterable[str] | None = None,
+    expires_at: datetime | None = None,
+    environment: str | None = None,
+) -> tuple[Token, str]:
+    """The token and its secret. Anyone may make their own in the browser; any other takes an admin of the server."""
+    if actor.token or actor.user is None or actor.user.username != username:
+        require_site_admin(actor)
+    owner = Actor(find_user(username))
+    possible = [scope for scope in Scope if not (owner.is_agent and scope in FOR_PEOPLE)]
+    wanted = {Scope.READ, *(set(DEFAULT_SCOPES) & set(possible) if scopes is None else scopes)}
+    if not wanted <= set(possible):
+        raise Invalid(f"This account's tokens can have the scopes {', '.join(possible)}.", "scopes")
+    if expires_at and expires_at <= timezone.now():
+        raise Invalid("That time has passed.", "expires_at")
+    secret = f"rl_{secrets.token_urlsafe(32)}"
+    with transaction.atomic():
+        token = Token.objects.create(
+            user=owner.account,
+            name=checked_line(name, "name", 100),
+            digest=_digest(secret),
+            prefix=secret[:9],
+            scopes=[scope for scope in Scope.values if scope in wanted],
+            expires_at=expires_at,
+            environment=find_environment(actor, environment) if environment else None,
+        )
+        _audit(actor, "token.issued", token)
+    return token, secret
+
+
+def revoke_token(actor: Actor, token_id: int) -> Token:
+    token = Token.objects.filter(pk=token_id).first()
+    if token is None or not (token.user == actor.user or is_site_admin(actor)):
+        raise NotFound("There is no such token.")
+    if token.user != actor.user or actor.token not in (None, token):
+        require_site_admin(actor)
+    with transaction.atomic():
+        if token.revoked_at is None:
+            token.revoked_at = timezone.now()
+            token.save(update_fields=["revoked_at"])
+            _audit(actor, "token.revoked", token)
+    return token
+
+
+def authenticate_token(secret: str) -> Actor | None:
+    token = Token.objects.select_related("user").filter(digest=_digest(secret)).first()
+    if token is None or not token.is_live or not token.user.is_active:
+        return None
+    if token.used_at is None or timezone.now() - token.used_at > _USE_NOTED_EVERY:
+        # Reading must go on when nothing can be written, as on a full disk.
+        with suppress(DatabaseError):
+            Token.objects.filter(pk=token.pk).update(used_at=timezone.now())
+    return Actor(token.user, token)
+
+
+def _digest(secret: str) -> str:
+    return hashlib.sha256(storable(secret).encode()).hexdigest()
+
+
+def _audit(actor: Actor, action: str, token: Token) -> None:
+    facts = {"account": token.user.username, "name": token.name, "prefix": token.prefix, "scopes": token.scopes}
+    audit(actor, action, token.environment, expires_at=token.expires_at and token.expires_at.isoformat(), **facts)

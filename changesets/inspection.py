@@ -1,0 +1,79 @@
+"""Reading a branch or an upload. The files are anyone's, so they are read in a sandbox. No Django in here."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TypeVar, TypeVarTuple
+
+from gates import chain
+from gates.errors import PlainError
+from gates.project.proposal import Artifacts, Request
+from gates.project.tree import Tree
+from gates.report.document import Resource
+from gates.report.finding import Finding
+from gates.sandbox.process import SandboxError
+
+T = TypeVar("T")
+Arguments = TypeVarTuple("Arguments")
+_SECONDS = 300
+
+
+@dataclass(frozen=True)
+class Inventory:
+    resources: tuple[Resource, ...]
+    # For what is no table itself: the tables and models that take a grant to see it.
+    stands_on: dict[str, tuple[str, ...]]
+    # Faults of whole files. What those declare is unknown, and not gone.
+    broken: tuple[Finding, ...]
+    # It is a dbt project, and its artifacts have not arrived.
+    is_waiting: bool
+
+
+def inventory(request: Request) -> Inventory:
+    return _in_sandbox(_inventory, request)
+
+
+def check_artifacts(artifacts: Artifacts, tree: Tree) -> None:
+    _in_sandbox(_check_artifacts, artifacts, tree)
+
+
+def snapshot_date(snapshot: bytes) -> datetime:
+    return _in_sandbox(_snapshot_date, snapshot)
+
+
+def _in_sandbox(function: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
+    try:
+        with chain.SANDBOXES.borrow() as sandbox:
+            return sandbox.call(function, *arguments, seconds=_SECONDS)
+    except SandboxError:
+        raise PlainError("It could not be read within the server's limits on time and memory.") from None
+
+
+def _inventory(request: Request) -> Inventory:
+    from gates.project.items import resources_of
+    from gates.project.propose import read_head
+
+    project = read_head(request)
+    stands_on: dict[str, tuple[str, ...]] = {name: (each.table,) for name, each in project.models.items() if each.table}
+    for name, exposure in project.exposures.items():
+        stands_on[name] = tuple(table for under in exposure.depends_on for table in stands_on.get(under, (under,)))
+    is_waiting = project.settings.dbt is not None and request.head_artifacts is None
+    broken = tuple(fault for fault in project.unreadable if fault.model is None and not is_waiting)
+    return Inventory(resources_of(project), stands_on, broken, is_waiting)
+
+
+def _check_artifacts(artifacts: Artifacts, tree: Tree) -> None:
+    from gates.project.dbt.reader import refuse_artifacts
+
+    from gates.project.reader import read_project
+
+    settings = read_project(tree).settings
+    if settings.dbt is None:
+        raise PlainError("That commit's redline.yml has no `dbt:` key, so its artifacts would not be used.")
+    refuse_artifacts(artifacts, tree, settings)
+
+
+def _snapshot_date(snapshot: bytes) -> datetime:
+    from gates.impact.metabase.snapshot import read_snapshot
+
+    return read_snapshot(snapshot).taken_at

@@ -1,0 +1,72 @@
+"""Asking for runs, and waiting a little for their answers."""
+
+import time
+from collections.abc import Collection
+from time import sleep
+
+from celery import current_app
+from django.db import transaction
+
+from changesets.judging.standing import standing_of
+from changesets.models import ChangeSet, Environment
+from changesets.writing import locked_change_set
+from gates.messages import WAKE, send
+from gates.models import Outcome, Run
+from gates.runs.leases import supersede
+
+WAIT_SECONDS = 8.0
+_POLL_SECONDS = 0.015
+_REST_SECONDS = 10
+_broker_failed_at = -float("inf")
+
+
+def new_run(environment: Environment, priority: int = Run.Priority.AWAITED) -> Run:
+    if priority == Run.Priority.AWAITED:
+        transaction.on_commit(wake)
+    return Run.objects.create(environment=environment.name, priority=priority)
+
+
+def wake() -> None:
+    """Workers also look by themselves, so a request never waits twice in a row on a broker that is down."""
+    global _broker_failed_at
+    if time.monotonic() - _broker_failed_at > _REST_SECONDS and not send(current_app, WAKE):
+        _broker_failed_at = time.monotonic()
+
+
+def run_again(change_set: ChangeSet, priority: int = Run.Priority.AWAITED) -> None:
+    """Under the lock. Whatever the old run says from now on changes nothing."""
+    revision = change_set.revision
+    supersede(Run.objects.filter(pk=revision.run_id))
+    revision.run = new_run(change_set.environment, priority)
+    revision.save(update_fields=["run"])
+
+
+def ask(change_set: ChangeSet, again: Collection[Outcome] = ()) -> ChangeSet:
+    """Run again what is stale, or ended in one of these ways. What waits in the background moves up the queue."""
+    with locked_change_set(change_set) as change_set:
+        if change_set.is_open:
+            standing = standing_of(change_set)
+            run = standing.run
+            if standing.is_stale or run.stage == Run.Stage.SUPERSEDED or run.outcome in again:
+                run_again(change_set)
+            elif run.stage == Run.Stage.QUEUED and run.priority != Run.Priority.AWAITED:
+                Run.objects.filter(pk=run.pk).update(priority=Run.Priority.AWAITED)
+                transaction.on_commit(wake)
+        return change_set
+
+
+def deadline() -> float:
+    return time.monotonic() + WAIT_SECONDS
+
+
+def wait_for_answer(change_set: ChangeSet, until: float) -> None:
+    """Returns when the result is settled and current, or the time is up."""
+    under_way = Run.objects.filter(revision__current_of=change_set.pk, stage__in=Run.UNDER_WAY)
+    while change_set.is_open and change_set.revision.run.stage in Run.UNDER_WAY:
+        while under_way.exists():
+            if time.monotonic() > until:
+                return
+            sleep(_POLL_SECONDS)
+        if time.monotonic() > until:
+            return
+        change_set = ask(change_set)

@@ -1,0 +1,96 @@
+"""From a run's inputs to the files that the gates are given."""
+
+import zlib
+from dataclasses import dataclass, replace
+
+from changesets.judging.inputs import Inputs
+from changesets.lookup import mirror_of
+from changesets.models import ArtifactUpload, Environment, MetabaseUpload
+from changesets.repository.cache import SizedCache
+from gates.grants import Grants
+from gates.project.proposal import Artifacts, Metabase, Request
+from gates.project.tree import Tree
+from gates.report.document import Obstacle
+
+_uploads: SizedCache[Artifacts] = SizedCache(256 * 1024 * 1024)
+
+
+@dataclass(frozen=True)
+class Prepared:
+    request: Request
+    inputs: Inputs
+    # The id of the tree that is judged.
+    tree: str
+
+
+def prepare_merge(environment: Environment, inputs: Inputs) -> Prepared | Obstacle:
+    """Raises GitError."""
+    if not inputs.head or not inputs.tip:
+        return "branch_missing"
+    mirror = mirror_of(environment)
+    mirror.fetch([inputs.head, inputs.tip])
+    merged = mirror.merge(inputs.tip, inputs.head)
+    if merged is None:
+        return "conflict"
+    commits = mirror.commits([inputs.head, inputs.tip])
+    base, head = mirror.tree(commits[inputs.tip].tree), mirror.tree(merged)
+    if not _touches_overlays(base, head):
+        inputs = replace(inputs, elsewhere=None)
+    request = Request(
+        head=head,
+        base=base,
+        environment=environment.name,
+        grants=Grants(inputs.grants),
+        elsewhere=_elsewhere(environment, inputs),
+        head_artifacts=artifacts_with(inputs.head_artifacts),
+        base_artifacts=artifacts_with(inputs.base_artifacts),
+        up_to_date=merged == commits[inputs.head].tree,
+        metabase=_snapshot(environment) if inputs.metabase else None,
+    )
+    return Prepared(request, inputs, merged)
+
+
+def prepare_branch(environment: Environment, inputs: Inputs, names: frozenset[str] | None) -> Prepared | Obstacle:
+    """Raises GitError."""
+    if not inputs.tip:
+        return "branch_missing"
+    mirror = mirror_of(environment)
+    mirror.fetch([inputs.tip])
+    tree = mirror.commits([inputs.tip])[inputs.tip].tree
+    artifacts = artifacts_with(inputs.head_artifacts)
+    request = Request(head=mirror.tree(tree), environment=environment.name, only=names, head_artifacts=artifacts)
+    return Prepared(request, inputs, tree)
+
+
+def artifacts_with(digest: str) -> Artifacts | None:
+    if not digest:
+        return None
+    if known := _uploads.get(digest):
+        return known
+    upload = ArtifactUpload.objects.filter(digest=digest).first()
+    if upload is None:
+        return None
+    artifacts = Artifacts(zlib.decompress(upload.manifest), zlib.decompress(upload.catalog) if upload.catalog else None)
+    return _uploads.put(digest, artifacts, len(artifacts.manifest) + len(artifacts.catalog or b""))
+
+
+def _snapshot(environment: Environment) -> Metabase | None:
+    upload = MetabaseUpload.objects.filter(environment=environment).first()
+    return Metabase(zlib.decompress(upload.content), environment.metabase_stale_hours) if upload else None
+
+
+def _touches_overlays(base: Tree, head: Tree) -> bool:
+    """A link can change an overlay from afar, so a tree that has any counts too."""
+    changed = (path for path, content in head.files.items() if "overlays/" in path and base.files.get(path) != content)
+    return any(changed) or bool(head.links)
+
+
+def _elsewhere(environment: Environment, inputs: Inputs) -> dict[str, Tree]:
+    trees = {}
+    for other in Environment.objects.exclude(pk=environment.pk):
+        trees[other.name] = Tree()
+        if tip := (inputs.elsewhere or {}).get(other.name):
+            mirror = mirror_of(other)
+            mirror.fetch([tip])
+            trees[other.name] = mirror.tree(tip)
+    return trees

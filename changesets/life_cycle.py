@@ -1,0 +1,104 @@
+"""The steps from state to state that several actions share. Each is called under the environment's lock."""
+
+from dataclasses import replace
+
+from django.utils import timezone
+
+from changesets.actor import SERVER, Actor
+from changesets.approvals import approvals_of, items_of
+from changesets.judging.asking import new_run
+from changesets.models import Application, ChangeSet, Environment, Review, ReviewedSql, Revision
+from changesets.repository import Commit
+from changesets.text import storable
+from changesets.writing import audit, update
+from gates.models import Run
+from gates.report.evidence import NoEvidence
+from gates.report.gate import GateResult
+from gates.runs.leases import supersede
+from gates.serial import from_json, to_json
+
+State = ChangeSet.State
+
+
+def add_revision(actor: Actor, change_set: ChangeSet, head: Commit, earlier_tip: str) -> None:
+    previous = change_set.current
+    if previous:
+        supersede(Run.objects.filter(pk=previous.run_id))
+    revision = Revision.objects.create(
+        change_set=change_set,
+        number=change_set.revisions.count() + 1,
+        head=head.id,
+        tree=head.tree,
+        subject=storable(head.subject[:200]),
+        earlier_tip=earlier_tip,
+        run=new_run(change_set.environment),
+        failures=_failures_of(change_set, head.id),
+    )
+    voided = back_to_draft(change_set, current=revision, branch_missing=False)
+    if previous:
+        audit(actor, "change_set.revised", change_set, head=head.id, subject=revision.subject, approvals_voided=voided)
+
+
+def back_to_draft(change_set: ChangeSet, **columns: object) -> int:
+    """Returns how many approvals that voided."""
+    update(change_set, state=State.DRAFT, submitter=None, **columns)
+    approvals = Review.objects.filter(revision__change_set=change_set, kind=Review.Kind.APPROVAL, voided_at=None)
+    return approvals.update(voided_at=timezone.now())
+
+
+def count_approvals(change_set: ChangeSet) -> str | None:
+    """Move between submitted and approved as the approvals now say. Returns the new state, if it moved."""
+    if change_set.state not in (State.SUBMITTED, State.APPROVED):
+        return None
+    state = State.APPROVED if approvals_of(change_set).is_met else State.SUBMITTED
+    if state == change_set.state:
+        return None
+    update(change_set, state=state)
+    return state
+
+
+def recount_approvals(change_set: ChangeSet) -> None:
+    """For when roles, groups, owners or the required number have moved."""
+    if state := count_approvals(change_set):
+        audit(SERVER, "change_set.approvals_recounted", change_set, state=state)
+
+
+def mark_applied(actor: Actor, change_set: ChangeSet, commit: str, push: Application | None = None) -> None:
+    """With no push of ours, it was merged on the git host."""
+    if change_set.state == State.APPLIED:
+        return
+    supersede(Run.objects.filter(pk=change_set.revision.run_id))
+    revision, by = (push.revision, push.user) if push else (change_set.revision, None)
+    if push:
+        # Either may have been replaced during the push. What stays on record is what was judged.
+        revision.run_id = push.run_id
+        revision.save(update_fields=["run"])
+    update(change_set, state=State.APPLIED, current=revision, applied_commit=commit, applied_by=by)
+    Application.objects.filter(revision__change_set=change_set).delete()
+    items = [item for item in items_of(revision) if item.digest and item.action != "removed"]
+    ReviewedSql.objects.bulk_create(ReviewedSql(change_set=change_set, name=i.name, digest=i.digest) for i in items)
+    Environment.objects.filter(pk=change_set.environment_id).update(scanned_tip="")
+    audit(actor, "change_set.applied" if by else "change_set.merged_on_host", change_set, commit=commit)
+
+
+def mark_closed(actor: Actor, change_set: ChangeSet, reason: str = "") -> None:
+    # Its run is left to end, so that the page keeps a result.
+    back_to_draft(change_set)
+    update(change_set, state=State.CLOSED)
+    audit(actor, "change_set.closed", change_set, reason=reason)
+
+
+def move_tip(environment: Environment, tip: Commit | None) -> None:
+    environment.tip, environment.tip_tree = (tip.id, tip.tree) if tip else ("", "")
+    environment.inputs_moved = True
+    environment.save(update_fields=["tip", "tip_tree", "inputs_moved"])
+
+
+def _failures_of(change_set: ChangeSet, head: str) -> list[object]:
+    """A commit keeps its failures when it is proposed again, but not the evidence that another author was shown."""
+    same = Revision.objects.filter(change_set__environment=change_set.environment_id, head=head)
+    earlier = same.select_related("change_set").order_by("id").last()
+    if earlier is None or earlier.change_set.author_id == change_set.author_id:
+        return list(earlier.failures) if earlier else []
+    results = (from_json(GateResult, failure) for failure in earlier.failures)
+    return [to_json(replace(result, findings=(), notes=(), evidence=NoEvidence())) for result in results]

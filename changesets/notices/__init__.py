@@ -1,0 +1,1 @@
+"""Notices: saved in the transaction of their event, and delivered later, so that a failure blocks nothing."""

@@ -1,0 +1,110 @@
+"""What is in the repository. A role in the environment is enough to read it, as a clone would be."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from changesets.actions.common import using_git
+from changesets.actor import Actor
+from changesets.comparison import MAX_TEXT_BYTES, compare, editable_file, is_editable, text_of
+from changesets.lookup import find_change_set, find_environment, find_revision, mirror_of
+from changesets.models import ChangeSet
+from changesets.offers import Offers
+from changesets.repository.address import is_branch_name
+from changesets.repository.mirror import Mirror
+from changesets.repository.reading import Entry
+
+# Past this, a diff's remaining files are listed without their text.
+MAX_DIFF_BYTES = 8 * 1024 * 1024
+MAX_BRANCHES = 200
+_SUBMODULE_MODE = "160000"
+
+
+@dataclass(frozen=True)
+class FileChange:
+    path: str
+    old_path: str
+    action: Literal["added", "changed", "removed", "renamed"]
+    # Empty on the side where the file does not exist. None if it is not text, or too large.
+    old: str | None
+    new: str | None
+    is_editable: bool
+
+
+@dataclass(frozen=True)
+class FileText:
+    path: str
+    text: str
+    # To hand back to `edit_file`.
+    head: str
+
+
+@dataclass(frozen=True)
+class Branch:
+    name: str
+    head: str
+    subject: str
+    author: str
+    at: datetime
+
+
+def files(actor: Actor, change_set_id: str, since: int | None = None) -> list[FileChange]:
+    """The whole diff of the current revision, or what changed since an earlier one."""
+    change_set = find_change_set(actor, change_set_id)
+    mirror = mirror_of(change_set.environment)
+    with using_git():
+        earlier = None if since is None else find_revision(change_set, since)
+        differences = mirror.differences(*compare(change_set, change_set.revision, earlier))
+        texts = _texts(mirror, [entry for each in differences for entry in (each.old, each.new) if entry])
+    changes = []
+    for each in differences:
+        old, new = each.old or each.new, each.new or each.old
+        assert old and new
+        both: Literal["changed", "renamed"] = "changed" if old.path == new.path else "renamed"
+        sides = [texts.get(entry.id) if entry else "" for entry in (each.old, each.new)]
+        editable = each.new is not None and sides[1] is not None and is_editable(new)
+        action = both if each.old and each.new else "added" if each.new else "removed"
+        changes.append(FileChange(new.path, old.path, action, sides[0], sides[1], editable))
+    return changes
+
+
+def read_file(actor: Actor, change_set_id: str, path: str) -> FileText:
+    """As on the change set's branch, for editing."""
+    change_set = find_change_set(actor, change_set_id)
+    Offers(actor, change_set).edit.check()
+    mirror, head = mirror_of(change_set.environment), change_set.revision.head
+    with using_git():
+        mirror.fetch([head])
+        file, content = editable_file(mirror, head, path)
+    return FileText(file.path, text_of(content) or "", head)
+
+
+def branches(actor: Actor, environment: str) -> list[Branch]:
+    """The latest that are not merged and have no open change set, as on the git host now."""
+    target = find_environment(actor, environment)
+    mirror = mirror_of(target)
+    taken = set(target.change_sets.filter(state__in=ChangeSet.OPEN).values_list("branch", flat=True))
+    applied = set(target.change_sets.filter(state=ChangeSet.State.APPLIED).values_list("current__head", flat=True))
+    with using_git():
+        heads = mirror.heads()
+        tip = heads.pop(target.branch, None)
+        free = {name: head for name, head in heads.items() if name not in taken and head not in applied}
+        mirror.fetch({*free.values(), *([tip] if tip else [])})
+        unmerged = mirror.not_in(tip, free.values()) if tip else set(free.values())
+        commits = mirror.commits(unmerged)
+    found = [
+        Branch(name, head, commits[head].subject, commits[head].author, commits[head].at)
+        for name, head in free.items()
+        if head in unmerged and is_branch_name(name)
+    ]
+    return sorted(found, key=lambda branch: branch.at, reverse=True)[:MAX_BRANCHES]
+
+
+def _texts(mirror: Mirror, entries: list[Entry]) -> dict[str, str | None]:
+    """By blob id."""
+    wanted, room = [], MAX_DIFF_BYTES
+    for blob, size in mirror.sizes(entry.id for entry in entries if entry.mode != _SUBMODULE_MODE).items():
+        if size <= min(MAX_TEXT_BYTES, room):
+            wanted.append(blob)
+            room -= size
+    return {blob: text_of(content) for blob, content in mirror.blobs(wanted).items()}

@@ -1,0 +1,134 @@
+"""A bare cache of a remote repository. It holds nothing of its own, so it may be deleted at any time."""
+
+import fcntl
+import hashlib
+import os
+import shutil
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from changesets.repository.address import is_local
+from changesets.repository.failures import explain
+from changesets.repository.process import NO_HOOKS, Finished, GitError, decode, run_git
+from changesets.repository.writing import WritableRepository
+
+LIST_SECONDS = 20
+PUSH_SECONDS = 60
+FETCH_SECONDS = 600
+
+
+class MissingCommit(GitError):
+    pass
+
+
+class Mirror(WritableRepository):
+    def __init__(self, caches: Path, address: str) -> None:
+        super().__init__(caches / f"{hashlib.sha256(address.encode()).hexdigest()[:24]}.git")
+        self._address = address
+        # Has a file for each commit known to be here whole: an interrupted fetch can leave one without its trees.
+        self._whole = self.root / "whole"
+
+    def heads(self) -> dict[str, str]:
+        """Each branch's commit on the remote, now."""
+        self._create()
+        listed = self._call("ls-remote", "--heads", "origin", seconds=LIST_SECONDS)
+        if listed.code != 0:
+            raise explain(listed.errors)
+        pairs = (line.partition("\trefs/heads/") for line in decode(listed.output).split("\n"))
+        return {branch: commit for commit, _, branch in pairs if branch}
+
+    def fetch(self, commits: Iterable[str]) -> None:
+        """Make sure of these commits. It starts no process when they are here."""
+        if not (wanted := self._lacking(commits)):
+            return
+        self._create()
+        with self._alone():
+            if not (wanted := self._lacking(wanted)):
+                return
+            # A few hundred refs tell the remote what is here, however many branches come and go.
+            kept = {commit: f":refs/seen/{commit[:2]}" for commit in {c[:2]: c for c in wanted}.values()}
+            if self._fetch(f"+{commit}{kept.get(commit, '')}" for commit in wanted).code != 0:
+                self._fetch_branches(wanted)
+            for commit in wanted:
+                (self._whole / commit).touch()
+
+    def push(self, commit: str, branch: str, expected: str) -> bool:
+        """Move a branch forward from `expected`. False if it is no longer there."""
+        # A lease alone would also allow a push that drops commits.
+        if not self.is_ancestor(expected, commit):
+            raise GitError("That push would drop commits from the branch.")
+        ref = f"refs/heads/{branch}"
+        options = ["--porcelain", "--no-verify", "--no-signed", "--no-follow-tags", "--recurse-submodules=no"]
+        lease = f"--force-with-lease={ref}:{expected}"
+        pushed = self._call("push", *options, lease, "origin", f"{commit}:{ref}", seconds=PUSH_SECONDS)
+        if pushed.code == 0:
+            (self._whole / commit).touch()
+            return True
+        if self.heads().get(branch) != expected:
+            return False
+        raise explain(pushed.text + pushed.errors)
+
+    def tidy(self) -> None:
+        """Pack what has piled up. Nothing is dropped: old revisions have no ref."""
+        if self._whole.is_dir():
+            keep = {"gc.pruneExpire": "never", "gc.cruftPacks": "true", "gc.autoDetach": "false"}
+            self._try("gc", "--auto", "--quiet", config=keep, seconds=FETCH_SECONDS)
+
+    def discard_if_damaged(self, commits: Iterable[str]) -> None:
+        """The next use builds the cache again."""
+        with self._alone():
+            if self._try("rev-list", "--objects", "--quiet", "--no-walk", *filter(None, commits)).code == 0:
+                return
+            shutil.rmtree(self._whole, ignore_errors=True)
+            shutil.rmtree(self.root, ignore_errors=True)
+
+    def _lacking(self, commits: Iterable[str]) -> list[str]:
+        return sorted({commit for commit in commits if not (self._whole / commit).exists()})
+
+    def _fetch(self, refspecs: Iterable[str], *more: str) -> Finished:
+        options = ["--quiet", "--no-tags", "--no-auto-gc", "--no-write-fetch-head", "--no-recurse-submodules", *more]
+        return self._call("fetch", *options, "--stdin", "origin", stdin="\n".join(refspecs), seconds=FETCH_SECONDS)
+
+    def _fetch_branches(self, wanted: Collection[str]) -> None:
+        """For a host that does not serve commits by id."""
+        # Only a fetch that was killed leaves a lock, since no other runs now.
+        for lock in (self.root / "refs").rglob("*.lock"):
+            lock.unlink(missing_ok=True)
+        fetched = self._fetch(["+refs/heads/*:refs/heads/*"], "--prune", "--update-head-ok")
+        if fetched.code != 0:
+            raise explain(fetched.errors)
+        if self._try("rev-list", "--objects", "--quiet", *wanted, "--not", "--branches").code != 0:
+            raise MissingCommit("A commit of this change is no longer in the repository.")
+
+    def _call(self, *arguments: str, seconds: float, stdin: str = "") -> Finished:
+        # The address is never an argument, and is not written to disk.
+        config = {"remote.origin.url": self._address}
+        if is_local(self._address):
+            # git hands a local remote none of our configuration. A checked-out branch moves with its files, if clean.
+            theirs = {**NO_HOOKS, "receive.denyCurrentBranch": "updateInstead", "receive.autogc": "false"}
+            options = " ".join(f"-c {key}={value}" for key, value in theirs.items())
+            config |= {f"remote.origin.{job}pack": f"git {options} {job}-pack" for job in ("upload", "receive")}
+        return self._try(*arguments, config=config, stdin=stdin.encode(), seconds=seconds)
+
+    def _create(self) -> None:
+        if self._whole.is_dir() and (self.root / "HEAD").exists():
+            return
+        with self._alone():
+            if not (self._whole.is_dir() and (self.root / "HEAD").exists()):
+                shutil.rmtree(self.root, ignore_errors=True)
+                made = run_git(self.root.parent, ["init", "--quiet", "--bare", "--template=", self.root.name])
+                if made.code != 0:
+                    raise explain(made.errors)
+                self._whole.mkdir()
+
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
+        """Among all processes of this machine. A failure to write reads as any other failure of git."""
+        try:
+            self.root.parent.mkdir(parents=True, exist_ok=True)
+            with self.root.with_suffix(".lock").open("a") as lock:
+                fcntl.flock(lock, fcntl.LOCK_EX)
+                yield
+        except OSError as error:
+            raise GitError(f"The server's git cache cannot be written: {os.strerror(error.errno or 0)}.") from None
