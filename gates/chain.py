@@ -14,8 +14,7 @@ from gates import results
 from gates.errors import PlainError
 from gates.plane.job import PlaneJob, PlaneOutcome
 from gates.project.proposal import Request
-from gates.project.tree import Tree
-from gates.report.document import Obstacle, Report, Resource
+from gates.report.document import Obstacle, Report
 from gates.report.evidence import CatalogEvidence, DryRunEvidence
 from gates.report.gate import Gate, GateResult, Reason, State
 from gates.report.impact import Impact
@@ -99,15 +98,6 @@ def obstructed(obstacle: Obstacle) -> Report:
     return _stopped(results.FAULT if obstacle == "fault" else results.NOT_FETCHED, obstacle, compared=True)
 
 
-def resources(tree: Tree, environment: str) -> tuple[Resource, ...]:
-    try:
-        with SANDBOXES.borrow() as sandbox:
-            return sandbox.call(_resources, tree, environment, seconds=STATIC_SECONDS)
-    except SandboxError as error:
-        log.error("A project could not be read: %s", error)
-        raise PlainError("The project could not be read: a fault of Redline's own stopped it.") from None
-
-
 def _stopped(sentence: str, obstacle: Obstacle | None, *, compared: bool) -> Report:
     gates = results.with_the_rest([results.could_not_run(Gate.DIALECT, sentence)])
     impact, policy = (Impact(State.COULD_NOT_RUN, sentence), Ruling()) if compared else (None, None)
@@ -129,17 +119,8 @@ def _worst(ran: Sequence[GateResult]) -> GateResult:
     return min(ran, key=lambda result: order.index(result.state))
 
 
-# These two run in the sandbox, which alone imports the parsers.
-
-
 def _examine(request: Request, gates: bool) -> Examination:
+    """Runs in the sandbox, which alone imports the parsers."""
     from gates.examination import examine_request
 
     return Examination(*examine_request(request, gates=gates))
-
-
-def _resources(tree: Tree, environment: str) -> tuple[Resource, ...]:
-    from gates.project.items import resources_of
-    from gates.project.reader import read_project
-
-    return resources_of(read_project(tree, environment))

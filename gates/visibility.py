@@ -9,7 +9,7 @@ from gates.report.document import Access, Report
 from gates.report.evidence import CatalogEvidence, DifferentialEvidence, DryRunEvidence, Evidence, NoEvidence
 from gates.report.finding import Finding
 from gates.report.gate import GateResult
-from gates.report.impact import Change, Impact, Step
+from gates.report.impact import SKIPPED, Change, Impact, Step
 from gates.report.ruling import Hit, Ruling
 
 HIDDEN_STEP = Step("(hidden)")
@@ -119,4 +119,5 @@ class _Viewer:
         )
 
     def _path(self, path: Iterable[Step]) -> tuple[Step, ...]:
-        return tuple(step for step, _ in groupby(step if self.sees(step.name) else HIDDEN_STEP for step in path))
+        shown = (step if step == SKIPPED or self.sees(step.name) else HIDDEN_STEP for step in path)
+        return tuple(step for step, _ in groupby(shown))

@@ -30,7 +30,7 @@ _FAIL_ON: dict[str, Callable[[Impact, Ruling], bool]] = {
     # Parrant's other values.
     "tests": lambda found, ruling: bool(found.breaks),
     "exposures": _reaches(lambda reached: reached.kind == "exposure"),
-    "critical": _reaches(lambda reached: reached.mechanism == "derived_recompute"),
+    "critical": _reaches(lambda reached: "derived_recompute" in reached.mechanisms),
 }
 
 
