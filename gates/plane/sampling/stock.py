@@ -14,8 +14,7 @@ from gates.plane.sampling.inputs import gather
 from gates.plane.sampling.scratch import Folder, Scratch
 from gates.plane.sampling.shelf import Shelf
 from gates.plane.sources.base import DataFault, Demand, MissingColumn, Source, pick
-from gates.plane.sources.names import Names
-from gates.plane.sources.registry import open_source
+from gates.plane.sources.registry import open_source, schema_of
 from gates.project.model import Column, Relation, Table
 from gates.sandbox.process import Sandbox
 
@@ -66,13 +65,9 @@ class Stocking:
                 return None
 
     def _source(self, relation: Relation) -> Source | None:
-        """By `database.schema`, or else by schema."""
-        schemas = list(self.plane.sources)
-        names = Names(schemas)
-        found = [at for start in range(len(relation) - 1) for at in names.find(".".join(relation[start:-1]))]
-        if not found:
+        schema = schema_of(self.plane, relation)
+        if schema is None:
             return None
-        schema = schemas[found[0]]
         if schema not in self._sources:
             self._sources[schema] = self._open.enter_context(open_source(self.plane, schema))
         return self._sources[schema]

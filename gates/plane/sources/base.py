@@ -71,6 +71,14 @@ class Source(ABC):
     def extract(self, table: str, demand: Demand) -> Extract:
         """The same rows in the same order, for as long as the table does not change."""
 
+    def neighbours(self) -> list[str]:
+        """The schemas of its database that hold tables."""
+        return []
+
+    def is_typed(self, table: str) -> bool:
+        """False where the data has no types, and those of `columns` are inferred."""
+        return True
+
     def close(self) -> None:  # noqa: B027 (most sources hold nothing open)
         pass
 

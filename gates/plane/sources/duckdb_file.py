@@ -10,6 +10,7 @@ from gates.plane.config import expand
 from gates.plane.sources.base import DataFault, Demand, Extract, Source, file_version, pick
 from gates.plane.sources.local import connect, describe
 from gates.plane.sources.names import literal
+from gates.plane.sources.types import declarable
 from gates.project.model import Column
 from gates.project.names import fold, quote
 
@@ -24,6 +25,10 @@ class DuckDbSource(Source):
     def typed_names(self, stored: Sequence[str]) -> list[str]:
         return [fold(name) for name in stored]
 
+    def neighbours(self) -> list[str]:
+        query = "SELECT DISTINCT table_schema FROM information_schema.tables WHERE table_catalog = current_database()"
+        return sorted(name for (name,) in self._connection.execute(query).fetchall())
+
     def version(self, table: str) -> str | None:
         if self._is_view[table]:  # it may read other files, or the clock
             return None
@@ -31,11 +36,7 @@ class DuckDbSource(Source):
         return file_version([path for path in (file, file.with_name(f"{file.name}.wal")) if path.exists()])
 
     def columns(self, table: str) -> tuple[Column, ...]:
-        # An enum's type lists its values.
-        return tuple(
-            Column(name, re.sub(r"ENUM\(.*\)", "VARCHAR", kind, flags=re.DOTALL))
-            for name, kind in self._types(table).items()
-        )
+        return tuple(Column(name, declarable(kind)) for name, kind in self._types(table).items())
 
     def extract(self, table: str, demand: Demand) -> Extract:
         columns, types = self.columns(table), self._types(table)

@@ -10,6 +10,7 @@ from urllib.parse import quote, unquote
 
 from gates.plane.sources.base import DataFault, Demand, Extract, Source, file_version
 from gates.plane.sources.names import Names, sql_name, sql_names
+from gates.plane.sources.types import declarable
 from gates.project.model import Column
 
 _SUFFIX = re.compile(r"\.(?:(?P<parquet>parquet|parq|pq)|(?:csv|tsv)(?:\.gz)?)$", re.IGNORECASE)
@@ -21,6 +22,9 @@ class FileSource(Source):
 
     def typed_names(self, stored: Sequence[str]) -> list[str]:
         return sql_names(stored)
+
+    def is_typed(self, table: str) -> bool:
+        return _is_parquet(self._files(table)[0])
 
     def version(self, table: str) -> str:
         return file_version(self._files(table))
@@ -36,7 +40,7 @@ class FileSource(Source):
             return (*found, *(Column(key, "text") for key in self._partition(files[0])))
         with tempfile.TemporaryDirectory() as folder, connect() as connection, parquet_faults():
             types = describe(connection, self.extract(table, Demand((), 0, Path(folder))).scan)
-        return tuple(Column(name, kind) for name, kind in types.items())
+        return tuple(Column(name, declarable(kind)) for name, kind in types.items())
 
     def extract(self, table: str, demand: Demand) -> Extract:
         files = self._files(table)

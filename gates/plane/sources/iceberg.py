@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 from gates.errors import PlainError
 from gates.plane.config import expand
 from gates.plane.sources.base import Demand, Extract, Source, pick
+from gates.plane.sources.types import declarable
 from gates.project.model import Column
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ class IcebergSource(Source):
         schema = self._table(table).schema()
         with connect() as connection:
             connection.register("empty", pa.Table.from_batches([], schema.as_arrow()))
-            return tuple(Column(name, kind) for name, kind in describe(connection, "empty").items())
+            return tuple(Column(name, declarable(kind)) for name, kind in describe(connection, "empty").items())
 
     def extract(self, table: str, demand: Demand) -> Extract:
         loaded = self._table(table)

@@ -43,6 +43,6 @@ def parquet_faults() -> Iterator[None]:
 
 
 def describe(connection: duckdb.DuckDBPyConnection, relation: str) -> dict[str, str]:
-    """Each column's type."""
+    """Each column's type, as DuckDB names it."""
     result = connection.sql(f"SELECT * FROM {relation}")
     return {name: str(kind) for name, kind in zip(result.columns, result.types, strict=True)}

@@ -29,10 +29,10 @@ _SETTINGS = {
     "statement_timeout": "300s",
 }
 _TABLES = """
-SELECT c.relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-WHERE n.nspname = %s AND c.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT c.relispartition
-  AND has_any_column_privilege(c.oid, 'SELECT')
-ORDER BY 1"""
+SELECT n.nspname, c.relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+WHERE n.nspname !~ '^(pg_|information_schema$)' AND c.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT c.relispartition
+  AND has_schema_privilege(n.oid, 'USAGE') AND has_any_column_privilege(c.oid, 'SELECT')
+ORDER BY 1, 2"""
 # A domain is read as the type under it, and an enum as text. The last item is the place in the primary key.
 _COLUMNS = """
 SELECT a.attname,
@@ -58,7 +58,10 @@ _CAUSES = {
 
 class PostgresSource(Source):
     def tables(self) -> Sequence[str]:
-        return [name for (name,) in self._rows(_TABLES, self._schema)]
+        return [name for schema, name in self._rows(_TABLES) if schema == self._schema]
+
+    def neighbours(self) -> list[str]:
+        return list(dict.fromkeys(schema for schema, _ in self._rows(_TABLES)))
 
     def version(self, table: str) -> None:
         return None

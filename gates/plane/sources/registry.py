@@ -1,9 +1,12 @@
 """Every kind of source, by its key in the plane file. Each is imported only when it is used."""
 
 import importlib
+from pathlib import Path
 
-from gates.plane.config import PlaneFile
+from gates.plane.config import PlaneFile, SourceSettings
 from gates.plane.sources.base import Source
+from gates.plane.sources.names import Names
+from gates.project.model import Relation
 
 SOURCES = {
     "files": "files:FileSource",
@@ -13,8 +16,19 @@ SOURCES = {
 }
 
 
+def schema_of(plane: PlaneFile, relation: Relation) -> str | None:
+    """The key of the source that holds a table: `database.schema`, or else the schema alone."""
+    schemas = list(plane.sources)
+    names = Names(schemas)
+    found = (at for start in range(len(relation) - 1) for at in names.find(".".join(relation[start:-1])))
+    return next((schemas[at] for at in found), None)
+
+
 def open_source(plane: PlaneFile, schema: str) -> Source:
-    settings = plane.sources[schema]
+    return source_for(schema, plane.sources[schema], plane.folder)
+
+
+def source_for(schema: str, settings: SourceSettings, folder: Path) -> Source:
     module, name = SOURCES[settings.kind].split(":")
     kind: type[Source] = getattr(importlib.import_module(f"gates.plane.sources.{module}"), name)
-    return kind(schema, settings, plane.folder)
+    return kind(schema, settings, folder)

@@ -39,6 +39,17 @@ def duckdb_type(declared: str | None, dialect: str = "portable") -> str | None:
     return _spell(parse_type(declared, dialect))
 
 
+def declarable(duckdb_name: str) -> str:
+    """DuckDB's name for a type, as a catalog would declare it. An enum's type lists its values, so it goes."""
+    return re.sub(r"^FLOAT\b", "REAL", re.sub(r"ENUM\((?:'(?:[^']|'')*'(?:, )?)*\)", "VARCHAR", duckdb_name))
+
+
+def canonical(written: str | None) -> str | None:
+    """`character varying(20)` is `varchar(20)`. A struct keeps the case of its members."""
+    kind = parse_type(written)
+    return kind.name if kind and kind.name and '"' not in kind.name else written
+
+
 def size_of(kind: SqlType) -> int | None:
     """The 12 of `decimal(12,2)` or `varchar(12)`."""
     size = re.search(r"\((\d+)", kind.name or "")

@@ -1,0 +1,1 @@
+"""What `rl init` makes of existing data and SQL."""
