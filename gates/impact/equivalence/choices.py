@@ -1,0 +1,56 @@
+"""CASE and its other spellings, as the set of its results with where each is chosen."""
+
+from collections.abc import Sequence
+
+from gates.impact.equivalence.logic import Logic
+from gates.impact.equivalence.terms import Term
+
+# A diagram of where the arm applies, and its value.
+Arm = tuple[Term, Term]
+
+
+def case(logic: Logic, arms: Sequence[Arm]) -> Term:
+    """The first arm that applies gives the value; with none it is NULL."""
+    diagrams, kinds = logic.diagrams, logic.kinds
+    flat, left = [], diagrams.yes
+    for applies, value in arms:
+        flat.append((diagrams.all(left, applies), value))
+        left = diagrams.all(left, diagrams.negation(applies))
+    if kinds.alike([value for _, value in _unnested(logic, flat)]):
+        flat = _unnested(logic, flat)
+    # An arm that is never chosen stays, because it has a say in the result's type.
+    guards: dict[Term, Term] = {}
+    for guard, value in flat:
+        if value is not logic.null:
+            guard = diagrams.all(guard, diagrams.negation(logic.where_null(value)))
+            guards[value] = diagrams.any(guards.get(value, diagrams.no), guard)
+    values = tuple(guards)
+    if kinds.among(values) == {"boolean"}:
+        true, false = (
+            diagrams.any(*(diagrams.all(guard, logic.table(value)[side]) for value, guard in guards.items()))
+            for side in (0, 1)
+        )
+        return logic.predicate(true, false)
+    order = () if kinds.agree_in_any_order(values) else values
+    chosen = sorted(((guard, value) for value, guard in guards.items()), key=lambda arm: arm[1].serial)
+    term = logic.terms.make("case", tuple(chosen), order)
+    return kinds.note(term, None, any(map(kinds.maybe_row, values)))
+
+
+def coalesce(logic: Logic, values: Sequence[Term]) -> Term:
+    return case(logic, [(logic.diagrams.negation(logic.where_null(value)), value) for value in values])
+
+
+def null_if(logic: Logic, value: Term, unless: Term) -> Term:
+    equal = logic.where_true(logic.comparison("=", value, unless))
+    return case(logic, [(equal, logic.null), (logic.diagrams.yes, value)])
+
+
+def _unnested(logic: Logic, arms: Sequence[Arm]) -> list[Arm]:
+    flat: list[Arm] = []
+    for guard, value in arms:
+        if value.kind == "case":
+            flat += [(logic.diagrams.all(guard, inner), result) for inner, result in value.args[0]]
+        else:
+            flat.append((guard, value))
+    return flat

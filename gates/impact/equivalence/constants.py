@@ -1,0 +1,70 @@
+"""Numbers, and the arithmetic on them that every engine does exactly and to the same scale."""
+
+import operator
+import re
+from collections.abc import Callable
+from decimal import Decimal
+from typing import Any
+
+from gates.impact.equivalence.terms import Term, Terms
+
+# Past these, a literal takes a wider type than the sum that equals it, or becomes a float.
+_LARGEST_INTEGER = 2**31 - 1
+_MOST_DIGITS = 12
+_PLAIN = re.compile(r"[0-9]{1,12}|[0-9]{0,12}\.[0-9]{1,12}")
+_EXACT: dict[str, Callable[[Any, Any], Any]] = {"+": operator.add, "-": operator.sub, "*": operator.mul}
+
+
+def literal_number(terms: Terms, written: str) -> Term:
+    """1.5 and 1.50 stay apart: the scale shows in a cast to text."""
+    if _PLAIN.fullmatch(written) and (term := number(terms, Decimal(written) if "." in written else int(written))):
+        return term
+    return terms.make("digits", written.lower())
+
+
+def number(terms: Terms, value: int | Decimal) -> Term | None:
+    if isinstance(value, int):
+        return terms.make("number", str(value)) if abs(value) <= _LARGEST_INTEGER else None
+    text = format(value if value else abs(value), "f")
+    return terms.make("number", text) if sum(map(str.isdigit, text)) <= _MOST_DIGITS else None
+
+
+def exact_value(term: Term) -> int | Decimal | None:
+    if term.kind != "number":
+        return None
+    return Decimal(term.args[0]) if "." in term.args[0] else int(term.args[0])
+
+
+def without_scale(terms: Terms, term: Term) -> Term:
+    value = exact_value(term)
+    if not isinstance(value, Decimal):
+        return term
+    return number(terms, int(value) if value == int(value) else value.normalize()) or term
+
+
+def arithmetic(terms: Terms, sign: str, left: Term, right: Term, exact_decimals: bool) -> Term:
+    """Operands are never reordered or regrouped: floats round. `/` is not folded: 6 / 2 is a float on DuckDB."""
+    first, second = exact_value(left), exact_value(right)
+    whole = isinstance(first, int) and isinstance(second, int)
+    folded = None
+    if first is not None and second is not None:
+        if sign in _EXACT and (whole or exact_decimals):
+            folded = number(terms, _EXACT[sign](first, second))
+        elif sign == "%" and whole and first >= 0 and second > 0:
+            folded = number(terms, first % second)
+    return folded or terms.make("arithmetic", sign, left, right)
+
+
+def negative(terms: Terms, term: Term, exact_decimals: bool) -> Term:
+    value = exact_value(term)
+    folded = number(terms, -value) if value is not None and (exact_decimals or isinstance(value, int)) else None
+    return folded or terms.make("arithmetic", "-", term)
+
+
+def even_quotient(terms: Terms, term: Term) -> Term:
+    """10 / 2 as 5, for where only its value counts and not its type."""
+    if term.kind == "arithmetic" and term.args[0] == "/":
+        first, second = map(exact_value, term.args[1:])
+        if isinstance(first, int) and isinstance(second, int) and second and not first % second:
+            return number(terms, first // second) or term
+    return term

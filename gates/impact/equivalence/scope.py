@@ -1,0 +1,95 @@
+"""The state of one side's translation into terms, and of one SELECT within it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+from sqlglot import exp
+
+from gates.impact.equivalence.functions import Conduct, conduct_of
+from gates.impact.equivalence.logic import Logic
+from gates.impact.equivalence.rows import Frame, Rows
+from gates.impact.equivalence.spelling import Spelling
+from gates.impact.equivalence.terms import NotUnderstood, Term
+from gates.sql.bound import Bound, Field, Output, Query
+
+
+@dataclass
+class Relation:
+    rows: Rows
+    columns: list[Term]
+    # A column by name, where `*` stands for columns that are not known.
+    other: Callable[[str], Term] | None = None
+
+
+@dataclass
+class Side:
+    bound: Bound
+    spelling: Spelling
+    logic: Logic
+    # The project's own functions.
+    declared: frozenset[str]
+    # Translates a query; passed in because queries and expressions hold one another.
+    relation: Callable[[Side, Query, Frame, Scope | None], Relation]
+    # No rewrites: for when the diagrams grow past the budget.
+    literal: bool = False
+    # For each unstable call, the nodes that spell it.
+    call_sites: dict[Term, list[int]] = field(default_factory=dict)
+    # The recursive CTEs that are being translated.
+    recursions: dict[Query, Term] = field(default_factory=dict)
+
+    def conduct(self, node: exp.Expr) -> Conduct:
+        return conduct_of(node, self.spelling.call_name(node), self.logic.kinds.dialect, self.declared)
+
+
+@dataclass
+class Scope:
+    """One use of a query. A CTE that is read twice is translated twice."""
+
+    side: Side
+    query: Query
+    frame: Frame
+    outer: Scope | None
+    # As far as the clauses have been applied.
+    rows: Rows
+    fields: dict[Field, Term] = field(default_factory=dict)
+    outputs: dict[Output, Term] = field(default_factory=dict)
+    # What aggregates range over, once the rows are grouped.
+    groups: Rows | None = None
+    # Under GROUPING SETS a key is NULL in some rows, except inside an aggregate.
+    keys_may_be_null: bool = False
+    literal: bool = False
+    # Calls that may repeat, drop or merge rows.
+    reshaping: list[Term] = field(default_factory=list)
+
+    def levels(self) -> Iterator[Scope]:
+        level: Scope | None = self
+        while level:
+            yield level
+            level = level.outer
+
+    def field_term(self, column: Field) -> Term:
+        owner = next((level for level in self.levels() if column in level.fields), None)
+        if owner is None:
+            raise NotUnderstood("a column's origin is not known")
+        term, logic = owner.fields[column], self.side.logic
+        if owner.groups and owner.keys_may_be_null:
+            return logic.kinds.like(logic.terms.make("key", owner.groups.items, term), term)
+        # Grouping keys are matched by their spelling, in which a subquery's column is not its expression.
+        return logic.terms.make("named", term) if owner.literal and term.kind != "column" else term
+
+    def may_name_a_column(self, name: str) -> bool:
+        sources = [source for level in self.levels() for source in level.query.sources]
+        return any(
+            source.open or any((each.name or "").lower() == name for each in source.fields) for source in sources
+        )
+
+
+def require_only(node: exp.Expr, known: frozenset[str] | set[str], what: str) -> None:
+    if not has_only(node, known):
+        raise NotUnderstood(f"{what} has a clause that is not analysed")
+
+
+def has_only(node: exp.Expr, known: frozenset[str] | set[str]) -> bool:
+    return all(key in known for key, value in node.args.items() if value)

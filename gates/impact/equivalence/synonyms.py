@@ -1,0 +1,117 @@
+"""Casts and calls that have more than one spelling, recognised by their tokens."""
+
+from collections.abc import Sequence
+
+from gates.impact.equivalence import choices, constants
+from gates.impact.equivalence.logic import Logic
+from gates.impact.equivalence.terms import Term
+from gates.sql.types import parse_type
+
+# A keyword, name or sign as written, or an operand.
+Word = str | Term
+
+_ALWAYS = {"INT": "INTEGER", "NUMERIC": "DECIMAL", "DEC": "DECIMAL", "BOOL": "BOOLEAN", "DOUBLE PRECISION": "DOUBLE"}
+_SIZED = {"INT2": "SMALLINT", "INT4": "INTEGER", "INT8": "BIGINT", "FLOAT4": "REAL", "FLOAT8": "DOUBLE"}
+_ZONES = {
+    "TIMESTAMP WITHOUT TIME ZONE": "TIMESTAMP",
+    "TIMESTAMP WITH TIME ZONE": "TIMESTAMPTZ",
+    "TIME WITHOUT TIME ZONE": "TIME",
+    "TIME WITH TIME ZONE": "TIMETZ",
+}
+_TEXTS = {"VARCHAR": "TEXT", "CHARACTER VARYING": "TEXT", "CHAR VARYING": "TEXT"}
+_STANDARD = _ALWAYS | _SIZED | _ZONES | _TEXTS | {"CHARACTER": "CHAR"}
+# FLOAT, CHAR and DATETIME are left out wherever they name different types on different engines.
+_TYPE_ALIASES: dict[str, dict[str, str]] = {
+    "portable": _STANDARD,
+    "postgres": _STANDARD | {"FLOAT": "DOUBLE"},
+    "redshift": _STANDARD | {"FLOAT": "DOUBLE"},
+    "duckdb": _STANDARD | {"FLOAT": "REAL", "STRING": "TEXT", "LONG": "BIGINT", "DATETIME": "TIMESTAMP"},
+    "snowflake": _ALWAYS | _TEXTS | {"STRING": "TEXT", "NUMBER": "DECIMAL", "BIGINT": "INTEGER", "FLOAT": "DOUBLE"},
+    "bigquery": _ALWAYS | {"INT64": "INTEGER", "BIGINT": "INTEGER"},
+    "databricks": _ALWAYS | {"LONG": "BIGINT"},
+}
+# `CHAR 'abc'` is not `'abc'::CHAR`.
+_LITERAL_TYPES = (("DATE",), ("TIME",), ("TIMESTAMP",), ("TIMESTAMPTZ",))
+_INTERVAL_UNITS = frozenset({"YEAR", "MONTH", "DAY", "HOUR", "MINUTE", "SECOND"})
+
+
+def cast(logic: Logic, words: Sequence[Word]) -> Term | None:
+    aliases = _TYPE_ALIASES.get(logic.kinds.dialect, _ALWAYS)
+    match words:
+        case ("CAST", "(", Term() as value, "AS", *spelled, ")") | (Term() as value, "::", *spelled):
+            return cast_to(logic, value, _type_name(spelled, aliases))
+        case (*spelled, Term(kind="string") as value) if (name := _type_name(spelled, aliases)) in _LITERAL_TYPES:
+            return cast_to(logic, value, name)
+    return None
+
+
+def cast_to(logic: Logic, value: Term, name: tuple[Word, ...]) -> Term:
+    return logic.terms.make("cast", value, name)
+
+
+def as_text(logic: Logic, term: Term) -> Term:
+    """A quoted literal that leaves its query is text, and no longer takes the type of what it meets."""
+    return logic.kinds.note(cast_to(logic, term, ("TEXT",)), parse_type("text")) if term.kind == "string" else term
+
+
+def concatenation(logic: Logic, left: Term, right: Term) -> Term:
+    if logic.kinds.among((left, right)) <= {"string", "text"}:
+        left, right = (_untyped(side) for side in (left, right))
+        if left.kind == right.kind == "string" and all(map(_is_plain, (left, right))) and logic.kinds.engines:
+            return as_text(logic, logic.terms.make("string", left.args[0][:-1] + right.args[0][1:]))
+    return logic.terms.make("concatenation", left, right)
+
+
+def interval(logic: Logic, words: Sequence[Word]) -> Term | None:
+    """`INTERVAL '3' DAY`, `INTERVAL '3 day'` and `INTERVAL '3 days'`."""
+    match words:
+        case ("INTERVAL", Term(kind="string") as value, *units) if logic.kinds.engines and len(units) <= 1:
+            parts = [*value.args[0][1:-1].upper().split(), *units]
+            unit = str(parts[-1]).removesuffix("S") if len(parts) == 2 else None
+            # PostgreSQL takes DAYS after the quotes for an alias.
+            if unit in _INTERVAL_UNITS and parts[0].isdecimal() and units in ([], [unit]):
+                return logic.terms.make("interval", parts[0], unit)
+    return None
+
+
+def call(logic: Logic, words: Sequence[Word]) -> Term | None:
+    operands = [word for word in words[2:-1:2] if isinstance(word, Term)]
+    if list(words[1:]) != ["(", *[word for operand in operands for word in (",", operand)][1:], ")"]:
+        return None
+    kinds = logic.kinds
+    match words[0], operands:
+        case ("COALESCE", [_, *_]) | ("IFNULL" | "NVL", [_, _]):
+            return choices.coalesce(logic, operands)
+        case "IF" | "IFF", [test, then, otherwise]:
+            return choices.case(logic, [(logic.where_true(test), then), (logic.diagrams.yes, otherwise)])
+        # PostgreSQL gives NULLIF the type in which it compares.
+        case "NULLIF", [value, unless] if value.stable and _keeps_its_type(logic, value, unless):
+            return choices.null_if(logic, value, unless)
+        case "MOD", [left, right] if kinds.engines:
+            return constants.arithmetic(logic.terms, "%", left, right, exact_decimals=True)
+    return None
+
+
+def _keeps_its_type(logic: Logic, value: Term, other: Term) -> bool:
+    kind = logic.kinds.of(value)
+    if kind in ("exact", "double"):
+        return isinstance(constants.exact_value(other), int)
+    return kind == "text" and logic.kinds.alike((value, other))
+
+
+def _type_name(words: Sequence[Word], aliases: dict[str, str]) -> tuple[Word, ...]:
+    size = next((index for index, word in enumerate(words) if word in ("(", "[") or isinstance(word, Term)), len(words))
+    name, rest = " ".join(map(str, words[:size])), tuple(words[size:])
+    if aliases.get(name, name) == "DECIMAL" and len(rest) == 5 and isinstance(rest[3], Term):
+        rest = (*rest[:2], ")") if rest[3].args == ("0",) else rest
+    # FLOAT(10) has a precision of its own.
+    return (name if name == "FLOAT" and rest else aliases.get(name, name), *rest)
+
+
+def _untyped(term: Term) -> Term:
+    is_literal = term.kind == "cast" and term.args[1] == ("TEXT",) and term.args[0].kind == "string"
+    return term.args[0] if is_literal else term
+
+
+def _is_plain(string: Term) -> bool:
+    return bool(string.args[0][0] == "'" and "\\" not in string.args[0])
