@@ -1,9 +1,10 @@
 """The Differential gate: whether the engines agreed on each judged model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
+from gates.plane.causes.inquiry import Clues
 from gates.plane.config import Limits
-from gates.plane.findings import engine_label, failure_finding, finding_at, why_not_run
+from gates.plane.findings import engine_label, failure_findings, finding_at, why_not_run
 from gates.plane.outcome import Outcome
 from gates.plane.steps import Step
 from gates.report.evidence import DifferentialEvidence, EngineResult, ModelCompared
@@ -13,6 +14,7 @@ from gates.words import counted
 
 ONE_ENGINE = "Not compared: one engine is deployed, so there is nothing to compare against."
 ROUTED_ALONE = "Not compared: the SQL is routed to one of the plane's engines, so there is nothing to compare against."
+_NO_CLUE = "Write it so that both engines mean the same by it, or route it to one with `engines:`."
 _MAX_COLUMNS_NAMED = 8
 
 
@@ -21,15 +23,12 @@ def differential(
     versions: Mapping[str, str],
     deployed: Sequence[str],
     limits: Limits,
+    clues: Clues,
     duration_ms: int,
 ) -> GateResult:
     """For a dry run that passed."""
     models = tuple(_compared(step, outcome, versions, deployed) for step, outcome in judged.items())
-    findings = tuple(
-        finding
-        for (step, outcome), model in zip(judged.items(), models, strict=True)
-        for finding in _findings(step, outcome, model, limits)
-    )
+    findings = tuple(each for step, outcome in judged.items() for each in _findings(step, outcome, limits, clues))
     state, sentence = _conclusion(judged, models, deployed)
     reason = Reason.ONE_ENGINE if state is State.NOT_RUN else None
     evidence = DifferentialEvidence(models)
@@ -39,15 +38,13 @@ def differential(
 def _compared(step: Step, outcome: Outcome, versions: Mapping[str, str], deployed: Sequence[str]) -> ModelCompared:
     attempts = outcome.attempts
     failures = [attempt.failure for attempt in attempts if attempt.failure]
-    digests = {attempt.digest for attempt in attempts if attempt.digest}
     matched: bool | None = True
-    if len(digests) > 1 or any(failure.error_class.is_fault_of_sql for failure in failures):
+    if outcome.results_differ or any(failure.error_class.is_fault_of_sql for failure in failures):
         matched = False
     elif failures or len(attempts) < 2:
         matched = None
     engines = tuple(
-        EngineResult(each.engine, versions[each.engine], each.rows, each.digest, each.failure and str(each.failure))
-        for each in attempts
+        EngineResult(each.engine, versions[each.engine], each.rows, each.digest, each.error_class) for each in attempts
     )
     return ModelCompared(step.model.name, matched, outcome.differing_columns, engines, len(attempts) < len(deployed))
 
@@ -71,20 +68,26 @@ def _conclusion(
     return State.PASSED, sentence
 
 
-def _findings(step: Step, outcome: Outcome, compared: ModelCompared, limits: Limits) -> list[Finding]:
-    failures = (
-        failure_finding(step.model, each.engine, each.failure, limits) for each in outcome.attempts if each.failure
-    )
-    findings = [finding for finding in failures if finding]
-    ran = [attempt for attempt in outcome.attempts if attempt.rows is not None]
-    if len({attempt.digest for attempt in ran}) > 1:
-        if len({attempt.rows for attempt in ran}) > 1:
-            counts = " and ".join(f"{counted(each.rows or 0, 'row')} on {engine_label(each.engine)}" for each in ran)
-            message = f"The engines disagree: it gives {counts}."
-        else:
-            names = compared.differing_columns
-            more = f" and {len(names) - _MAX_COLUMNS_NAMED:,} more" if len(names) > _MAX_COLUMNS_NAMED else ""
-            message = f"The engines disagree on {', '.join(names[:_MAX_COLUMNS_NAMED])}{more}."
-        instead = "Write it so that both engines mean the same, or route it to one with `engines:`."
-        findings.append(finding_at(step.model, None, "results_differ", message, instead))
-    return findings
+def _findings(step: Step, outcome: Outcome, limits: Limits, clues: Clues) -> Iterator[Finding]:
+    model = step.model
+    for attempt in outcome.attempts:
+        if attempt.failure:
+            yield from failure_findings(step, attempt.engine, attempt.failure, limits, clues)
+    if not outcome.results_differ:
+        return
+    if not (model.statement and (likely := clues.get((step, None)))):
+        yield finding_at(model, None, "results_differ", _difference(outcome), _NO_CLUE)
+        return
+    for number, clue in enumerate(likely):
+        opening = "Another possible cause" if number else f"{_difference(outcome)} A likely cause"
+        message = f"{opening}: {clue.why}."
+        yield model.statement.finding(clue.start, clue.end, clue.rule, message, clue.instead, model=model.name)
+
+
+def _difference(outcome: Outcome) -> str:
+    if outcome.counts_differ:
+        counts = (f"{counted(each.rows or 0, 'row')} on {engine_label(each.engine)}" for each in outcome.attempts)
+        return f"The engines disagree: it gives {' and '.join(counts)}."
+    names = outcome.differing_columns
+    more = f" and {len(names) - _MAX_COLUMNS_NAMED:,} more" if len(names) > _MAX_COLUMNS_NAMED else ""
+    return f"The engines disagree on {', '.join(f'`{name}`' for name in names[:_MAX_COLUMNS_NAMED])}{more}."

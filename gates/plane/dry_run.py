@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 
+from gates.plane.causes.inquiry import Clues
 from gates.plane.config import Limits
 from gates.plane.failure import ErrorClass
-from gates.plane.findings import failure_finding, finding_at, why_not_run
+from gates.plane.findings import failure_findings, finding_at, why_not_run
 from gates.plane.job import PlaneJob
 from gates.plane.outcome import Outcome
 from gates.plane.sampling.sample import Sample
@@ -25,6 +26,7 @@ def dry_run(
     sample: Sample,
     versions: Mapping[str, str],
     limits: Limits,
+    clues: Clues,
     duration_ms: int,
 ) -> GateResult:
     judged = {step: outcomes[step] for step in steps.judged}
@@ -38,7 +40,7 @@ def dry_run(
     engine = next((step.engines[0] for step in judged if step.engines), next(iter(versions), ""))
     evidence = DryRunEvidence(engine, versions.get(engine, ""), duration_ms, inputs, models, sample.plain)
     state, sentence = _conclusion(judged, sum(model.empty for model in models))
-    findings, notes = _findings(job, judged, limits)
+    findings, notes = _findings(job, judged, limits, clues)
     sentence = f"{sentence} {_PLAIN}" if sample.plain else sentence
     return GateResult(Gate.DRY_RUN, state, sentence, None, None, findings, notes, evidence, duration_ms)
 
@@ -66,19 +68,20 @@ def _conclusion(judged: Mapping[Step, Outcome], empty: int) -> tuple[State, str]
 
 
 def _findings(
-    job: PlaneJob, judged: Mapping[Step, Outcome], limits: Limits
+    job: PlaneJob, judged: Mapping[Step, Outcome], limits: Limits, clues: Clues
 ) -> tuple[tuple[Finding, ...], tuple[Finding, ...]]:
-    findings, notes = [], []
+    findings: list[Finding] = []
+    notes: list[Finding] = []
     for step, outcome in judged.items():
         if outcome.misfit:
             notes.append(finding_at(step.model, None, "target_too_small", _MISFIT, "Widen the declared types."))
         if outcome.failure is None:
             continue
         wanted = "(hidden)" if outcome.wanted in job.hidden else outcome.wanted
-        if finding := failure_finding(step.model, _engine_of(step), outcome.failure, limits, wanted):
-            # The fault is told once, at the judged model that has it.
-            follows = step.inputs.get(outcome.wanted or "") in judged
-            (notes if follows and outcome.failure.error_class is ErrorClass.INPUT_FAILED else findings).append(finding)
+        found = failure_findings(step, _engine_of(step), outcome.failure, limits, clues, wanted)
+        # The fault is told once, at the judged model that has it.
+        follows = step.inputs.get(outcome.wanted or "") in judged
+        (notes if follows and outcome.failure.error_class is ErrorClass.INPUT_FAILED else findings).extend(found)
     return tuple(findings), tuple(notes)
 
 

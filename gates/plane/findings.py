@@ -2,8 +2,10 @@
 
 import re
 
+from gates.plane.causes.inquiry import Clues
 from gates.plane.config import Limits
 from gates.plane.failure import ErrorClass, Failure
+from gates.plane.steps import Step
 from gates.project.model import Model
 from gates.project.statement import Statement
 from gates.report.finding import Finding
@@ -83,18 +85,23 @@ _PLACE = re.compile(r'(?:"[^"]*"|[\w.])+|\S')
 _BEFORE_THE_QUERY = re.compile(r"(?:\s|--[^\n\r]*|/\*.*?\*/)*+", re.DOTALL)
 
 
-def failure_finding(
-    model: Model, engine: str, failure: Failure, limits: Limits, wanted: str | None = None
-) -> Finding | None:
-    """None for a failure that is not about one model: the gate's sentence tells of those."""
+def failure_findings(
+    step: Step, engine: str, failure: Failure, limits: Limits, clues: Clues, wanted: str | None = None
+) -> list[Finding]:
+    """There are none for a failure that is not about one model: the gate's sentence tells of those."""
     if failure.error_class not in _WORDS:
-        return None
+        return []
+    model, rule = step.model, failure.error_class.value
     message, instead = _WORDS[failure.error_class]
     message = message.format(engine=engine_label(engine), limits=limits, wanted=wanted)
     if failure.detail:
         detail = " ".join(failure.detail.split())[:_MAX_DETAIL].rstrip(".!")
         message = f"{message.removesuffix('.')}: {detail}."
-    return finding_at(model, failure.offset, failure.error_class.value, message, instead)
+    if not (model.statement and (places := clues.get((step, failure.error_class)))):
+        return [finding_at(model, failure.offset, rule, message, instead)]
+    if len(places) > 1:
+        message += " This is one of the places where it may."
+    return [model.statement.finding(each.start, each.end, rule, message, instead, model=model.name) for each in places]
 
 
 def finding_at(model: Model, offset: int | None, rule: str, message: str, instead: str | None) -> Finding:

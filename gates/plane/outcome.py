@@ -15,6 +15,10 @@ class Attempt:
     columns: tuple[ResultColumn, ...] = ()
     digest: str | None = None
 
+    @property
+    def error_class(self) -> str | None:
+        return self.failure.error_class.value if self.failure else None
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -28,3 +32,11 @@ class Outcome:
     wanted: str | None = None
     # Its values do not all fit its declared types, so its readers got them as they are.
     misfit: bool = False
+
+    @property
+    def results_differ(self) -> bool:
+        return len({attempt.digest for attempt in self.attempts} - {None}) > 1
+
+    @property
+    def counts_differ(self) -> bool:
+        return len({attempt.rows for attempt in self.attempts} - {None}) > 1

@@ -22,6 +22,7 @@ from gates.plane.steps import has_engine, route
 from gates.release import RELEASE
 from gates.report.finding import Finding
 from gates.report.gate import Gate, GateResult, Reason, State
+from gates.sandbox.pool import SandboxPool
 
 NO_ENGINES = "Not run: the plane has no engine, so the SQL went unchecked on data."
 NO_ENGINE_FOR_DIALECT = "Not run: the plane has no engine for this dialect, so the SQL went unchecked on data."
@@ -46,6 +47,7 @@ class Plane:
             for name, settings in self._file.engines.items()
         }
         self._sampler = Sampler(self._file)
+        self._parsers = SandboxPool(keep=1)
 
     def __enter__(self) -> Self:
         return self
@@ -80,7 +82,8 @@ class Plane:
             return PlaneOutcome(GateResult(Gate.DRY_RUN, State.COULD_NOT_RUN, FAULT))
 
     def close(self) -> None:
-        for closing in [in_background(each.close) for each in (self._sampler, *self._pools.values())]:
+        closers = (self._sampler.close, self._parsers.close, *(pool.close for pool in self._pools.values()))
+        for closing in [in_background(close) for close in closers]:
             closing.result()
 
     def _run(self, job: PlaneJob, progress: Callable[[str], None]) -> PlaneOutcome:
@@ -102,4 +105,4 @@ class Plane:
             except PlainError as error:
                 finding = Finding(self._name, 1, 1, "source_unavailable", "sources", str(error))
                 return PlaneOutcome(GateResult(Gate.DRY_RUN, State.COULD_NOT_RUN, NO_SAMPLE, findings=(finding,)))
-            return trial.try_out(job, sample, lanes, deployed, self._file.limits, started, progress)
+            return trial.try_out(job, sample, lanes, deployed, self._file.limits, self._parsers, started, progress)

@@ -4,7 +4,7 @@ A model's readers get the first engine's rows on every engine, so that a differe
 made it and not on them. Each engine keeps the types that it gave those rows itself, as it would in production.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import pyarrow as pa
@@ -98,7 +98,7 @@ def _common_type(column: ResultColumn, texts: pa.ChunkedArray) -> str:
     return f"DECIMAL({_MAX_PRECISION},{scale})" if fits else "DOUBLE"
 
 
-def _declared_types(declared: Sequence[Column] | None, engine: str) -> Mapping[str, str]:
+def _declared_types(declared: Sequence[Column] | None, engine: str) -> dict[str, str]:
     if engine != "postgres":
         return {}
     names = {column.name: str(parse_type(column.type)).partition("(")[0] for column in declared or ()}

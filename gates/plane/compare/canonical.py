@@ -15,6 +15,7 @@ from gates.plane.engines.interface import NUMBERS, Kind
 
 _FLOATS = frozenset({Kind.DOUBLE, Kind.REAL})
 _TEXTS = frozenset({Kind.TEXT, Kind.PADDED_TEXT, Kind.JSON})
+_ROWS_AS_JSON = {Kind.RECORD: spellings.record_as_json, Kind.TUPLE: spellings.tuple_as_json}
 # From here on a double cannot hold every integer.
 _LARGE = 2.0**53
 # Patterns and replacements, applied in order.
@@ -45,11 +46,14 @@ def canonical(left: Values, right: Values) -> Pair:
     kinds = {left.kind, right.kind}
     if left.is_array and right.is_array:
         return _arrays(left, right)
-    if left.is_array or right.is_array or not (len(kinds) == 1 or kinds <= NUMBERS or kinds <= _TEXTS):
+    alike = len(kinds) == 1 or any(kinds <= family for family in (NUMBERS, _TEXTS, _ROWS_AS_JSON.keys()))
+    if left.is_array or right.is_array or not alike:
         # The number 1 is not the text '1'. Two NULLs are equal whatever their types.
         return _prefixed("<", left.texts), _prefixed(">", right.texts)
     if kinds & _FLOATS:
         return _floats(left, right)
+    if kinds <= _ROWS_AS_JSON.keys():
+        return _documents(*(Values(_by_value(side, _ROWS_AS_JSON[side.kind]), Kind.JSON) for side in (left, right)))
     if Kind.JSON in kinds:
         return _documents(left, right)
     if Kind.INTERVAL in kinds:
@@ -74,7 +78,7 @@ def _floats(left: Values, right: Values) -> Pair:
         n for side, each in zip((left, right), numbers, strict=True) if side.kind is Kind.INTEGER for n in each.values()
     }
     relative = noise.REAL_NOISE if Kind.REAL in (left.kind, right.kind) else noise.DOUBLE_NOISE
-    stands_for = noise.representatives((n for each in numbers for n in each.values()), relative, whole)
+    stands_for = noise.among_floats((n for each in numbers for n in each.values()), relative, whole)
     with_integers = Kind.INTEGER in (left.kind, right.kind)
 
     def spell(side: Values, number: float, text: str) -> str:
@@ -91,24 +95,14 @@ def _floats(left: Values, right: Values) -> Pair:
 
 
 def _intervals(left: Values, right: Values) -> Pair:
-    """Dividing an interval, one engine rounds the last microsecond and the other drops it."""
-    spans = [{text: spellings.interval(text) for text in _distinct(side)} for side in (left, right)]
-    lefts, rights = (set(each.values()) for each in spans)
+    spans = {text: spellings.interval(text) for side in (left, right) for text in _distinct(side)}
+    stands_for = noise.among_microseconds(span[1] for span in spans.values() if span)
 
-    def spell_right(text: str) -> str:
-        span = spans[1][text]
-        if span and span not in lefts:
-            near = ((span[0], span[1] + step) for step in (-1, 1))
-            span = next(
-                (each for each in near if each in lefts and each not in rights and _is_quotient(each, span)), span
-            )
-        return str(span or text)
+    def spell(text: str) -> str:
+        span = spans[text]
+        return f"{span[0]} {stands_for.get(span[1], span[1])}" if span else text
 
-    return _by_value(left, lambda text: str(spans[0][text] or text)), _by_value(right, spell_right)
-
-
-def _is_quotient(one: tuple[int, int], other: tuple[int, int]) -> bool:
-    return all(abs(micros) > 1000 and micros % 100_000 for _, micros in (one, other))
+    return _by_value(left, spell), _by_value(right, spell)
 
 
 def _arrays(left: Values, right: Values) -> Pair:

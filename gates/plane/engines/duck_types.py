@@ -16,7 +16,7 @@ _KINDS = {
     r"DATE|TIMESTAMP.*": Kind.MOMENT,
     r"TIME(_NS| WITH TIME ZONE)?": Kind.TIME,
     r"INTERVAL": Kind.INTERVAL,
-    r"TUPLE\(.*": Kind.RECORD,
+    r"TUPLE\(.*": Kind.TUPLE,
 }
 
 

@@ -31,6 +31,8 @@ class Kind(StrEnum):
     MOMENT = "date or timestamp"
     TIME = "time"
     INTERVAL = "interval"
+    # A row as a value, in DuckDB's spelling and in PostgreSQL's.
+    TUPLE = "tuple"
     RECORD = "record"
 
 
