@@ -43,10 +43,12 @@ def _transport_settings(url: str) -> dict[str, Any]:
     scheme = url.partition(":")[0]
     # A request that sends a task must not hang on a broker that is down: the sweeper sends it again.
     options: dict[str, Any] = {"max_retries": 1, "interval_start": 0.1}
+    transport = None
     if scheme == EMBEDDED:
         options["file"] = url.partition(":")[2]
-        return {"broker_transport": "console.broker.embedded:Transport", "broker_transport_options": options}
-    if scheme.startswith("redis"):
+        transport, url = "console.broker.embedded:Transport", f"{EMBEDDED}://localhost"
+    elif scheme.startswith("redis"):
         options |= {"socket_connect_timeout": 3, "socket_timeout": 10, "socket_keepalive": True}
     # Not `broker_url`, which another application's CELERY_BROKER_URL would override.
-    return {"broker_read_url": url, "broker_write_url": url, "broker_transport_options": options}
+    urls = {"broker_read_url": url, "broker_write_url": url}
+    return urls | {"broker_transport": transport, "broker_transport_options": options}

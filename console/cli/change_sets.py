@@ -41,7 +41,7 @@ def propose(
 
 @click.command(name="list")
 @click.option("--env", "environment", help="Only this environment's.")
-@click.option("--state", type=click.Choice(_STATES), default="open", show_default=True)
+@click.option("--state", type=click.Choice(_STATES), default="all", show_default=True)
 @click.option("--mine", "view", flag_value="mine", help="Only those that you wrote.")
 @click.option("--waiting", "view", flag_value="waiting", help="Only those that wait for you.")
 @click.option("--search", help="Words of the title, branch or id.")
@@ -117,11 +117,13 @@ def apply(change_set: str, revision: int | None, output: str) -> None:
 @click.command()
 @click.option("--env", "environment", help="[default: all of yours]")
 @output_option()
-def sync(environment: str | None, output: str) -> None:
-    """Fetch the environments' branches now."""
+def sync(environment: str | None, output: str) -> int:
+    """Fetch the environments' branches now. Exits 1 if a repository did not answer."""
     client = Client.configured(output)
     answer = client.post("/sync", json={"environment": environment})
-    client.show(answer, *(f"{each['name']} is at {each['tip'][:12]}." for each in answer["environments"]))
+    synced = answer["environments"]
+    client.show(answer, *(f"{e['name']}: {e['sync_error'] or 'synced, at ' + e['tip'][:12]}" for e in synced))
+    return int(any(each["sync_error"] for each in synced))
 
 
 def _path(change_set: str) -> str:

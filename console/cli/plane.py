@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from console.cli.output import output_option
-from console.cli.serve import home_option, say_started
+from console.cli.serve import home_option, say
 from console.home import find_home
 from gates.errors import PlainError
 
@@ -15,21 +15,20 @@ from gates.errors import PlainError
 @click.command()
 @click.option("--env", "environment", required=True, help="The environment that it serves.")
 @click.option("--plane", "plane_file", required=True, type=click.Path(path_type=Path), help="The plane file.")
-@click.option("--threads", type=click.IntRange(1, 64), default=2, show_default=True, help="Runs at a time.")
 @home_option()
 @output_option()
-def plane(environment: str, plane_file: Path, threads: int, home: Path | None, output: str) -> None:
+def plane(environment: str, plane_file: Path, home: Path | None, output: str) -> None:
     """Sample and run SQL beside the data, for one environment, until Ctrl-C or SIGTERM.
 
     It reaches the server through BROKER_URL or, on the server's own machine, through the broker in its home.
     """
     from celery import Celery
-    from gates.plane.plane import Plane
-    from gates.plane_service import PlaneService, plane_queue
 
     from console.broker.config import broker_url, celery_settings
     from console.broker.consume import consume
     from console.logs import logging_config
+    from gates.plane.plane import Plane
+    from gates.plane_service import PlaneService, plane_queue
 
     dictConfig(logging_config())
     home = home.resolve() if home else find_home()
@@ -41,5 +40,5 @@ def plane(environment: str, plane_file: Path, threads: int, home: Path | None, o
     queue = plane_queue(environment)
     with Plane(plane_file) as running, PlaneService(app, environment, running):
         sentence = f"The plane of {environment} is taking runs from the queue {queue}."
-        say_started(output, {"environment": environment, "queue": queue}, sentence)
-        consume(app, queue, threads)
+        say(output, {"environment": environment, "queue": queue}, sentence)
+        consume(app, queue, threads=2)

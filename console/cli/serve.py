@@ -11,11 +11,11 @@ from console.server.listener import listen
 from console.server.serving import claim_public_url, run_server
 
 
-def home_option(default: str = "~/.local/share/redline") -> Callable[[F], F]:
+def home_option(default: str = "~/.local/share/redline", variable: str | None = "RL_HOME") -> Callable[[F], F]:
     return click.option(
         "--home",
         type=click.Path(file_okay=False, path_type=Path),
-        envvar="RL_HOME",
+        envvar=variable,
         show_envvar=True,
         help=f"The folder for the server's state.  [default: {default}]",
     )
@@ -26,7 +26,7 @@ def port_option() -> Callable[[F], F]:
     return click.option("--port", type=ports, default=8000, show_default=True, help="0 takes any free port.")
 
 
-def say_started(output: str, document: object, *lines: str) -> None:
+def say(output: str, document: object, *lines: str) -> None:
     if output == "json":
         print_json(document)
     else:
@@ -48,19 +48,15 @@ def serve(home: Path | None, port: int, host: str, web_processes: int, workers: 
         url = claim_public_url(listener)
         start_django(home)
         from django.conf import settings
-        from django.db import connection
 
         from console.views.setup_link import setup_path
 
         setup_url = url + path if (path := setup_path()) else None
-        connection.close()
         document = {"url": url, "home": str(settings.RL_HOME), "setup_url": setup_url}
         lines = [f"Redline is serving at {url}", f"Its home is {settings.RL_HOME}"]
         if setup_url:
             lines += ["", "Make the first admin at this link, which works once:", f"  {setup_url}"]
-        run_server(
-            listener, lambda: say_started(output, document, *lines), web_processes=web_processes, workers=workers
-        )
+        run_server(listener, lambda: say(output, document, *lines), web_processes=web_processes, workers=workers)
 
 
 @click.command()
@@ -74,12 +70,11 @@ def worker(home: Path | None, threads: int, output: str) -> None:
 
     start_django(home)
     from changesets.keeper import Keeper
-
     from console.broker.config import CONTROL_QUEUE
     from console.broker.consume import consume
     from console.celery import app
 
     with Keeper():
         if not supervised:
-            say_started(output, {"queue": CONTROL_QUEUE}, f"The worker is taking tasks from the queue {CONTROL_QUEUE}.")
+            say(output, {"queue": CONTROL_QUEUE}, f"The worker is taking tasks from the queue {CONTROL_QUEUE}.")
         consume(app, CONTROL_QUEUE, threads)

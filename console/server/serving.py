@@ -19,6 +19,9 @@ def claim_public_url(listener: socket.socket) -> str:
 
 def run_server(listener: socket.socket, announce: Callable[[], None], *, web_processes: int, workers: int) -> None:
     """Returns when told to stop. `announce` is called once the web server answers."""
+    from django.db import connections
+
+    connections.close_all()
     descriptor = listener.fileno()
     parts = {"web server": Part(("-m", "console.server.web", str(descriptor), str(web_processes)), (descriptor,))}
     parts |= {f"worker {number + 1}": Part(("-m", "console.cli", "worker")) for number in range(workers)}

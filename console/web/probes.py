@@ -6,19 +6,19 @@ from contextlib import suppress
 from hmac import compare_digest
 from typing import Any
 
-from changesets.actions.tokens import authenticate_token
 from django.conf import settings
 from django.db import Error as DatabaseError
 from django.db.models import Count, Min
 from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed, JsonResponse
 from django.utils import timezone
-from gates.plane_service import plane_queue
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
+from changesets.actions.tokens import authenticate_token
 from changesets.models import ChangeSet, Environment, Notice, Resource
+from changesets.rights import is_site_admin
 from console.broker.config import CONTROL_QUEUE
 from console.broker.consume import queue_lengths
 from console.celery import app
@@ -27,8 +27,10 @@ from console.web.observe import REQUEST_METRICS
 from console.web.outage import DATABASE_DOWN
 from console.web.refusal import problem
 from gates.errors import PlainError
+from gates.messages import plane_queue
 from gates.models import PlaneRecord, Run, WorkerRecord
 from gates.release import RELEASE
+from gates.runs.leases import has_live_worker
 
 
 def health(request: HttpRequest) -> HttpResponse:
@@ -39,7 +41,7 @@ def readiness(request: HttpRequest) -> HttpResponse:
     """Workers are reported and not required: without them the pages still work, and runs wait."""
     parts = {"database": False, "broker": False, "workers": False}
     with suppress(DatabaseError):
-        parts |= {"workers": any(worker.is_alive for worker in WorkerRecord.objects.all()), "database": True}
+        parts |= {"workers": has_live_worker(), "database": True}
     with suppress(PlainError):
         parts["broker"] = bool(queue_lengths(app, [CONTROL_QUEUE]))
     ready = parts["database"] and parts["broker"]
@@ -78,7 +80,7 @@ def _may_scrape(secret: str) -> bool:
     if settings.RL_METRICS_TOKEN and compare_digest(secret.encode(), settings.RL_METRICS_TOKEN.encode()):
         return True
     actor = authenticate_token(secret)
-    return actor is not None and actor.sees_whole_site
+    return actor is not None and is_site_admin(actor)
 
 
 class _State(Collector):
@@ -88,7 +90,7 @@ class _State(Collector):
         now, environments = timezone.now(), list(Environment.objects.all())
         by_state = ChangeSet.objects.values_list("environment__name", "state").annotate(Count("pk"))
         runs = Run.objects.values_list("environment", "stage", "outcome").annotate(Count("pk"))
-        oldest = Run.objects.filter(stage__in=_UNFINISHED).aggregate(at=Min("created_at"))["at"] or now
+        oldest = Run.objects.filter(stage__in=Run.UNDER_WAY).aggregate(at=Min("created_at"))["at"] or now
         warned = Resource.objects.filter(outcome__in=Resource.WARNINGS).order_by()
         yield _gauge("info", "The release.", ["release"], [(RELEASE, 1)])
         yield _gauge("change_sets", "Change sets.", ["environment", "state"], by_state)
@@ -107,9 +109,6 @@ class _State(Collector):
             lengths = queue_lengths(app, [CONTROL_QUEUE, *(plane_queue(each.name) for each in environments)])
         yield _gauge("broker_up", "Whether the broker answers.", [], [(bool(lengths),)])
         yield _gauge("queue_messages", "Messages that wait.", ["queue"], lengths.items())
-
-
-_UNFINISHED = (Run.Stage.QUEUED, Run.Stage.ON_WORKER, Run.Stage.ON_PLANE)
 
 
 def _gauge(name: str, meaning: str, labels: list[str], rows: Iterable[Sequence[Any]]) -> Metric:
