@@ -10,6 +10,7 @@ from dataclasses import replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gates.plane.engines.duck_types import split_array
 from gates.plane.engines.interface import NUMBERS, Kind, Load, Relation, Result, ResultColumn
 from gates.plane.job import PlannedModel
 from gates.plane.sampling.sample import SampledTable
@@ -87,11 +88,13 @@ def _fitted(texts: pa.ChunkedArray, theirs: ResultColumn, mine: ResultColumn) ->
 
 
 def _common_type(column: ResultColumn, texts: pa.ChunkedArray) -> str:
-    """PostgreSQL's `numeric` has no size, so it gets the one that its values need."""
-    if not column.common_type.startswith("NUMERIC"):
-        return column.common_type
+    """PostgreSQL's `numeric` has no size and its arrays have no depth, so they get what their values need."""
     if column.is_array:
-        return "DOUBLE[]"
+        element, depth = split_array(column.common_type)
+        depths = (len(text) - len(text.lstrip("[")) for text in texts.drop_null().to_pylist())
+        return ("DOUBLE" if element == "NUMERIC" else element) + "[]" * max(depth, *depths, 1)
+    if column.common_type != "NUMERIC":
+        return column.common_type
     parts = [text.lstrip("-").partition(".") for text in texts.drop_null().unique().to_pylist()]
     scale = max((len(fraction) for _, _, fraction in parts), default=0)
     fits = all(whole.isdigit() and len(whole) + scale <= _MAX_PRECISION for whole, _, _ in parts)

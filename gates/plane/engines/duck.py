@@ -11,7 +11,16 @@ import duckdb
 import pyarrow as pa
 
 from gates.plane.engines import duck_types
-from gates.plane.engines.interface import BATCH_ROWS, Load, Opening, Relation, Result, quoted, within_bounds
+from gates.plane.engines.interface import (
+    BATCH_ROWS,
+    Load,
+    Opening,
+    Relation,
+    Result,
+    ResultColumn,
+    quoted,
+    within_bounds,
+)
 from gates.plane.failure import ErrorClass, Failure
 
 # Not `memory`, which would make a schema of that name ambiguous.
@@ -26,6 +35,11 @@ _CLASSES = (
     ("Binder", "Referenced (column|table)", ErrorClass.UNKNOWN_NAME),
     ("Binder|Mismatch Type|Invalid type|Parameter Not .*", "", ErrorClass.INVALID_QUERY),
     ("Not implemented", "", ErrorClass.NOT_SUPPORTED),
+    (
+        "Conversion",
+        "Casting value|Could not cast value|Failed to cast decimal|Type .* out of range",
+        ErrorClass.OUT_OF_RANGE,
+    ),
     ("Conversion", "", ErrorClass.CONVERSION),
     ("Divide by Zero", "", ErrorClass.DIVISION_BY_ZERO),
     ("Invalid Input|Out of Range", "(?i:Division by zero)", ErrorClass.DIVISION_BY_ZERO),
@@ -100,12 +114,14 @@ class DuckDB:
                 self._connection.execute(f"drop schema {quoted(*parts[:2])}")
 
     def run(self, sql: str, search_path: Sequence[str]) -> Result:
+        columns = None
         try:
             with self._reader(search_path) as reader:
-                return self._fetch(reader, sql)
+                columns = _bind(reader, sql)
+                return Result(columns, self._fetch(reader, sql, columns))
         except (duckdb.Error, OSError, pa.ArrowException) as error:
             error_class, _, offset = _read_error(error, sql)
-        if error_class.is_fault_of_sql:
+        if columns is None and error_class.is_fault_of_sql:
             self._raise_if_it_fails_without_rows(sql, search_path)
         raise Failure(error_class, None, offset)
 
@@ -115,13 +131,11 @@ class DuckDB:
     def close(self) -> None:
         self._connection.close()
 
-    def _fetch(self, reader: duckdb.DuckDBPyConnection, sql: str) -> Result:
-        planned = _bind(reader, sql)
-        columns = tuple(map(duck_types.describe, planned.columns, map(str, planned.types)))
+    def _fetch(self, reader: duckdb.DuckDBPyConnection, sql: str, columns: Sequence[ResultColumn]) -> pa.Table:
         texts = (f"{duck_types.as_text(f'#{n}', column.own_type)} as c{n}" for n, column in enumerate(columns, 1))
         literal = sql.replace("'", "''")
         stream = reader.sql(f"select {', '.join(texts)} from query('{literal}')").to_arrow_reader(BATCH_ROWS)
-        return Result(columns, pa.Table.from_batches(within_bounds(stream, self._opening.bounds), stream.schema))
+        return pa.Table.from_batches(within_bounds(stream, self._opening.bounds), stream.schema)
 
     def _raise_if_it_fails_without_rows(self, sql: str, search_path: Sequence[str]) -> None:
         """A database that never held a row cannot quote one, so its message may be shown."""
@@ -159,10 +173,11 @@ class DuckDB:
         return (self._catalog, "main")[: 3 - len(relation)] + relation
 
 
-def _bind(reader: duckdb.DuckDBPyConnection, sql: str) -> duckdb.DuckDBPyRelation:
+def _bind(reader: duckdb.DuckDBPyConnection, sql: str) -> tuple[ResultColumn, ...]:
     if [statement.type for statement in reader.extract_statements(sql)] != [duckdb.StatementType.SELECT]:
         raise Failure(ErrorClass.NOT_A_QUERY)
-    return reader.sql(sql)
+    planned = reader.sql(sql)
+    return tuple(map(duck_types.describe, planned.columns, map(str, planned.types)))
 
 
 def _read_error(error: Exception, sql: str) -> tuple[ErrorClass, str | None, int | None]:
