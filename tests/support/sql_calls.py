@@ -13,6 +13,7 @@ FORMS = {
     "window": "select {} over (order by i) as x from t",
     "rows": "select {} as x from t",
     "table": "select 1 as x from t, {} as f(k)",
+    "record": "select 1 as x from t, {} as f(k integer)",
 }
 _BY_TYPE = {
     "i": "integer bigint smallint tinyint hugeint uinteger ubigint utinyint usmallint uhugeint any anyelement"
@@ -61,7 +62,7 @@ s, 'U', 1, 1; d, 0, 2, 4; 0, 10, 2, true; s, 'U', 'u', 1; s, 'U', 1, 1, 'i'; s, 
 j::jsonb, '{k}', '1', true, 'use_json_null'; s, 'U', 1, 1, 0, 'i'; s, 'U', 1, 1, 'i', 0; s, 'U', 'u', 1, 1, 'i'
 s, 'U', 1, 1, 0, 'i', 0; 'english', s, to_tsquery(s), ''; s, to_tsquery(s), ''; 0.5; 1; 'k', 1, 'l', 2; a, 1, 2, 1
 'a'::bytea, 0; null; union_value(k := 1); union_value(k := 1), 'k'; j::jsonb, '$.k == 1'; j::jsonb, '$.k == 1', '{}'
-i, map([1], [2]), 3; int4multirange(); array[0.1, 0.2, 0.4, 1]::real[], to_tsvector(s), to_tsquery(s), 0
+i, map([1], [2]), 3; '[]'; array[0.1, 0.2, 0.4, 1]::real[], to_tsvector(s), to_tsquery(s), 0
 """
 
 

@@ -10,11 +10,11 @@ _UNITS = words("""
 """)
 _DERIVED = words("epoch dow isodow doy isoyear julian jd")
 _ZONES = words("timezone timezone_hour timezone_minute")
-_DUCKDB = words("dayofmonth weekofyear quarters dayofweek weekday dayofyear yearweek era")
+_DUCKDB = words("dayofmonth weekofyear quarters dayofweek weekday dayofyear yearweek")
 
 TO_EXTRACT = {
     "portable": _UNITS | _DERIVED | _ZONES,
-    "duckdb": _UNITS | _DERIVED | _ZONES | _DUCKDB,
+    "duckdb": _UNITS | _DERIVED | _ZONES | _DUCKDB | {"era"},
     "postgres": _UNITS | _DERIVED | _ZONES | {"qtr"},
 }
 TO_TRUNCATE = {"portable": _UNITS, "duckdb": _UNITS | _DERIVED | _DUCKDB, "postgres": _UNITS | {"qtr"}}

@@ -2,7 +2,7 @@
 
 FUNCTIONS = {
     "scalar": """
-        add/0+ aggregate/2+ ago/1 apply/2 array_aggr/2+ array_aggregate/2+ array_apply/2 array_cat/0+ array_concat/0+
+        add/0+ aggregate/2+ ago/1 array_aggr/2+ array_aggregate/2+ array_apply/2 array_cat/1+ array_concat/1+
         array_contains/2 array_cosine_distance/2 array_cosine_similarity/2 array_cross_product/2 array_distance/2
         array_distinct/1 array_dot_product/2 array_extract/2 array_filter/2 array_grade_up/1,2,3 array_has/2
         array_has_all/2 array_has_any/2 array_indexof/2 array_inner_product/2 array_intersect/2 array_length/1,2
@@ -25,7 +25,7 @@ FUNCTIONS = {
         json_value/2 julian/1 last_day/1 lcase/1 least_common_multiple/2 left_grapheme/2 len/1 length_grapheme/1
         levenshtein/2 lgamma/1 like_escape/3 list_aggr/2+ list_aggregate/2+ list_any_value/1 list_append/2
         list_apply/2 list_approx_count_distinct/1 list_avg/1 list_bit_and/1 list_bit_or/1 list_bit_xor/1
-        list_bool_and/1 list_bool_or/1 list_cat/0+ list_concat/0+ list_contains/2 list_cosine_distance/2
+        list_bool_and/1 list_bool_or/1 list_cat/1+ list_concat/1+ list_contains/2 list_cosine_distance/2
         list_cosine_similarity/2 list_count/1 list_distance/2 list_distinct/1 list_dot_product/2 list_element/2
         list_entropy/1 list_extract/2 list_filter/2 list_first/1 list_grade_up/1,2,3 list_has/2 list_has_all/2
         list_has_any/2 list_histogram/1 list_indexof/2 list_inner_product/2 list_intersect/2 list_kurtosis/1
@@ -40,7 +40,7 @@ FUNCTIONS = {
         md5_number_lower/1 md5_number_upper/1 microsecond/1 millennium/1 millisecond/1 minute/1 mismatches/2 month/1
         monthname/1 multiply/2 nanosecond/1 nextafter/2 nfc_normalize/1 normalized_interval/1 not_ilike_escape/3
         not_like_escape/3 ord/1 parse_dirname/1,2 parse_dirpath/1,2 parse_filename/1,2,3 parse_formatted_bytes/1
-        parse_path/1,2 path_join/1+ pg_size_pretty/1 pg_typeof/1 prefix/2 printf/1+ quarter/1 range/1,2,3 reduce/2,3
+        parse_path/1,2 path_join/1+ pg_size_pretty/1 pg_typeof/1 prefix/2 printf/1+ quarter/1 range/1,2,3
         regexp_escape/1 regexp_extract/2,3,4 regexp_extract_all/2,3,4 regexp_full_match/2,3 regexp_matches/2,3
         right_grapheme/2 round_even/2 roundbankers/2 second/1 sha1/1 signbit/1 split/2 str_split/2 str_split_regex/2,3
         strftime/2 string_split/2 string_split_regex/2,3 strip_accents/1 strlen/1 strptime/2 struct_concat/1+

@@ -16,6 +16,8 @@ class Entry:
     instead: str
     # A query, or an expression, over the table t.
     example: str
+    # Where an engine needs one of its own.
+    example_in: Mapping[str, str]
 
 
 @cache
@@ -32,6 +34,7 @@ def entries(file: str) -> Mapping[str, Entry]:
             tuple(entry.get("in", "").split()),
             entry.get("instead", ""),
             entry["example"],
+            entry.get("example_in", {}),
         )
         for key, entry in load(file).items()
     }

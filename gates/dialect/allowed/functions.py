@@ -2,7 +2,7 @@
 
 An entry is a name and the numbers of arguments that it takes: `round/1,2`, or `concat/1+` for one or more. Its kind
 says where it stands: `ordered` is an aggregate that needs WITHIN GROUP, `rows` gives rows in a select list, and
-`table` gives them in FROM.
+`table` gives them in FROM, as does `record`, whose alias lists its columns.
 """
 
 from collections.abc import Mapping
@@ -61,7 +61,7 @@ def kind_of(call: Call, dialect: str) -> str | None:
     kinds = kinds_of(call.name, dialect)
     wanted: tuple[str, ...] = ("scalar", "aggregate", "rows")
     if call.clause == "table":
-        wanted = ("table", "rows", "scalar") if dialect == "postgres" else ("table",)
+        wanted = ("table", "record", "rows", "scalar") if dialect == "postgres" else ("table",)
     elif "within_group" in call.extras:
         wanted = ("ordered",)
     elif "over" in call.extras:

@@ -3,8 +3,7 @@
 _PORTABLE = {
     0: "bigint|bool|boolean|bytea|date|double precision|float4|float8|int|int2|int4|int8|integer|interval|json|real"
     "|smallint|text|time|time with time zone|time without time zone|timestamp with time zone|timestamptz|timetz|uuid",
-    1: "bit|bit varying|bpchar|char|char varying|character|character varying|float|national char"
-    "|national char varying|national character|national character varying|nchar|nchar varying|timestamp"
+    1: "bit|bpchar|char|char varying|character|character varying|float|nchar|timestamp"
     "|timestamp without time zone|varchar",
     2: "dec|decimal|numeric",
 }

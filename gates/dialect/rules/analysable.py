@@ -34,8 +34,8 @@ RULE = Rule(
     name="analysable",
     summary="The parser behind Catalog and impact reads the statement as the engines do. The few valid forms that "
     "it cannot read are refused, since nothing could be said of them.",
-    bad="select i from t where i in (select 1) in (true) is unknown is unknown and s = 'a'\n'b'::text collate \"C\"",
-    good="select i from t",
+    bad="select a::bigint array[2] as n from t",
+    good="select a::bigint[] as n from t",
     check=check,
     dialects=ENGINE_DIALECTS,
 )

@@ -36,7 +36,7 @@ def _wrong_kind(call: Call, kinds: Mapping[str, Arity]) -> Refusal:
     if "ordered" in kinds:
         given = "" if name == "mode" else "0.5"
         return Refusal(call, f"{name} needs WITHIN GROUP.", f"Write {name}({given}) WITHIN GROUP (ORDER BY x).")
-    if "table" in kinds and "over" not in call.extras:
+    if kinds.keys() & {"table", "record"} and "over" not in call.extras:
         return Refusal(call, f"{name} gives a table.", f"Put it in FROM: {name}(…) AS f(x).")
     return Refusal(call, f"{name} is no aggregate or window function.", "Put OVER on the aggregate inside it.")
 

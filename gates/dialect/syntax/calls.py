@@ -80,8 +80,11 @@ def _argument(reader: Reader, found: Call, above: int = 0) -> None:
     first = reader.at
     if reader.peek() in ("=>", ":=") and (reader.is_word() or reader.is_name()):
         reader.go_to(first + 2)
-        reader.note("named_argument", first)
+        if found.name != "make_date":  # the one whose parameters have the same names on both engines
+            reader.note("named_argument", first)
         found.extras.add("named")
+    elif "named" in found.extras:
+        reader.fail("a named argument", "Put the arguments that have no name first.")
     if reader.word == "lambda" and reader.is_name(1) and reader.peek(2) in (":", ","):
         reader.take_noting("lambda", "lambda")
         reader.comma_list(Reader.name)

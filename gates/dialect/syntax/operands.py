@@ -32,7 +32,7 @@ def operand(reader: Reader) -> None:
 
 
 def is_symbol_operand(reader: Reader) -> bool:
-    return reader.word == "?" or (reader.sees("#", NUMBER) and reader.dialect != "postgres")
+    return reader.word == "?" or reader.sees("#", NUMBER)
 
 
 def _primary(reader: Reader) -> bool:
@@ -74,7 +74,7 @@ def _primary(reader: Reader) -> bool:
 
 def _column(reader: Reader) -> None:
     reader.name()
-    while reader.word == "." and reader.peek(2) != "(":
+    while reader.word == "." and (reader.peek(2) != "(" or reader.peek(3) == "+"):
         reader.advance()
         if not reader.take("*") and not (reader.word == "[" and selects.foreign_alias(reader)):
             reader.label()
@@ -83,8 +83,7 @@ def _column(reader: Reader) -> None:
 
 def _takes_parameter(reader: Reader) -> bool:
     first = reader.at
-    touches_next = reader.ends[first] == reader.starts[min(first + 1, len(reader.starts) - 1)]
-    if reader.word in (":", "%") and touches_next and (reader.is_word(1) or reader.peek() == NUMBER):
+    if reader.word in (":", "%") and reader.touches_next() and (reader.is_word(1) or reader.peek() == NUMBER):
         reader.go_to(first + 2)
     elif not reader.take_any(PARAMETER, "?"):
         return False

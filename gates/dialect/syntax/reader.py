@@ -105,7 +105,12 @@ class Reader:
         at_end = self.word == END
         if self.at > self._quiet_until and not (at_end and self._cut_short):
             found = "the statement ends" if at_end else f"found `{self.written(self.at)[:40]}`"
-            if instead is None and self.word in RESERVED - CLAUSE_STARTS and expected in ("a name", "an expression"):
+            if (
+                instead is None
+                and self.word in RESERVED
+                and not self.ends_list()
+                and expected in ("a name", "an expression")
+            ):
                 instead = f'Write {expected} here. If {self.word} is meant as a name, quote it: "{self.word}".'
             place = max(0, self.at - at_end)
             self.complain(place, f"Expected {expected}, but {found}.", instead or f"Write {expected} here.")
@@ -118,6 +123,8 @@ class Reader:
             self.go_to(self.after_brackets(self.at) if self.word in _CLOSERS else self.at + 1)
 
     def recover(self, stops: frozenset[str]) -> None:
+        if self.word in ("order", "group") and not self.ends_list():
+            self.advance()
         self.skip(stops)
         self._quiet_until = self.at
 
@@ -155,9 +162,17 @@ class Reader:
                 self.recover(_LIST_ENDS | {","})
             if not self.take(","):
                 return count
-            if self.word in _LIST_ENDS and (self.word != "qualify" or self.is_clause_word()):
+            if self.ends_list():
                 self.note(trailing, self.at - 1)
                 return count
+
+    def touches_next(self, ahead: int = 0) -> bool:
+        return self.peek(ahead + 1) != END and self.ends[self.at + ahead] == self.starts[self.at + ahead + 1]
+
+    def ends_list(self) -> bool:
+        if self.word in ("order", "group"):
+            return self.peek() == "by"
+        return self.word in _LIST_ENDS and (self.word != "qualify" or self.is_clause_word())
 
     def is_word(self, ahead: int = 0) -> bool:
         return self.peek(ahead)[0] not in _NOT_WORDS

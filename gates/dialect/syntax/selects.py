@@ -62,7 +62,7 @@ def _select_list(reader: Reader) -> None:
     _top(reader)
     if not reader.take_noting("select_as_struct", "as", "struct"):
         reader.take_noting("select_as_struct", "as", "value")
-    if reader.word in _ENDS - {"qualify"} and reader.at == first:
+    if reader.ends_list() and reader.at == first:
         reader.note("empty_select", first - 1)
     else:
         reader.comma_list(_output)
@@ -88,7 +88,8 @@ def _output(reader: Reader) -> None:
 
 
 def prefix_alias(reader: Reader) -> None:
-    if reader.peek() == ":" and reader.is_name():
+    is_path = reader.dialect != "duckdb" and reader.peek() == ":" and reader.touches_next(1)  # `payload:id`
+    if reader.peek() == ":" and reader.is_name() and not is_path:
         reader.go_to(reader.at + 2)
         reader.note("prefix_alias", reader.at - 2)
 
@@ -129,10 +130,9 @@ def takes_star(reader: Reader) -> bool:
     first = reader.at
     if reader.word == "exclude" or (reader.sees("except", "(") and not queries.starts_query(reader, first + 2)):
         _star_modifier(reader, expressions.operand)
-    if reader.word == "replace":
-        _star_modifier(reader, aliased_expression)
-    if reader.word == "rename":
-        _star_modifier(reader, aliased_expression)
+    for word in ("replace", "rename"):
+        if reader.word == word:
+            _star_modifier(reader, _replacement)
     if reader.word in _STAR_PATTERNS:
         reader.take("not")
         if not reader.take("similar", "to"):
@@ -151,6 +151,12 @@ def _star_modifier(reader: Reader, item: Callable[[Reader], object]) -> None:
     else:
         item(reader)
     reader.note("star_modifier", first)
+
+
+def _replacement(reader: Reader) -> None:
+    expressions.expression(reader)
+    reader.expect("as")
+    reader.label()
 
 
 def _into(reader: Reader) -> None:

@@ -2,9 +2,9 @@
 
 from gates.dialect.outline import TypeUse, Use
 from gates.dialect.syntax import expressions
-from gates.dialect.syntax.keywords import INTERVAL_FIELDS, INTERVAL_UNITS
+from gates.dialect.syntax.keywords import CLAUSE_STARTS, INTERVAL_FIELDS, INTERVAL_UNITS
 from gates.dialect.syntax.lexer import END, NUMBER, QUOTED, STRING
-from gates.dialect.syntax.reader import Reader
+from gates.dialect.syntax.reader import STOPS, Reader
 
 _NESTED = frozenset({"struct", "row", "union", "map", "enum"})
 _SECOND_WORDS = {
@@ -14,6 +14,8 @@ _SECOND_WORDS = {
     "unsigned": ("integer", "int"),
 }
 _VARYING = frozenset({"character", "char", "nchar", "bit"})
+_PAST_AN_INTERVAL = STOPS | CLAUSE_STARTS | {",", "as", "and", "or", "=", "<", ">", "<=", ">=", "<>"}
+_LONGEST_INTERVAL = 1000
 _BEFORE_A_STRING = frozenset({"precision", "varying", "with", "without", "time", "zone"})
 
 
@@ -40,7 +42,8 @@ def type_name(reader: Reader) -> str:
         reader.note("nested_type", first)
     else:
         word = _plain_type(reader)
-    if reader.take("array") and reader.word != "[":
+    if reader.take("array"):
+        reader.take("[", NUMBER, "]")
         return word
     while reader.take("["):
         reader.take(NUMBER)
@@ -127,15 +130,20 @@ def _takes_interval(reader: Reader) -> bool:
         if _interval_unit(reader) and any(character.isalpha() for character in reader.written(first + 1)):
             reader.note("interval_unit_twice", first)
         return True
-    after = reader.after_brackets(first + 1) if following == "(" else first + 2 + (following == "-")
-    while reader.word_at(after) == ".":
-        after += 2
-    if reader.word_at(after) not in INTERVAL_UNITS or following in ("as", ","):
+    if following not in (NUMBER, "(", "-", "cast") and not reader.is_name(1):
         return False
-    reader.advance()
-    expressions.operand(reader)
-    reader.advance()
-    reader.note("interval_of_number" if following in (NUMBER, "(") else "interval_of_expression", first)
+    unit = first + 1
+    while unit == first + 1 or reader.word_at(unit) not in INTERVAL_UNITS:
+        if reader.word_at(unit) in _PAST_AN_INTERVAL or unit > first + _LONGEST_INTERVAL:
+            return False  # a column called `interval`
+        unit = reader.after_brackets(unit) if reader.word_at(unit) == "(" else unit + 1
+    plain = unit == (reader.after_brackets(first + 1) if following == "(" else first + 1 + (following == NUMBER))
+    if plain and following == "(":
+        reader.advance()
+        with reader.brackets():
+            expressions.expression(reader)
+    reader.go_to(unit + 1)
+    reader.note("interval_of_number" if plain else "interval_of_expression", first)
     return True
 
 
