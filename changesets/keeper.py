@@ -16,6 +16,7 @@ from changesets.judging import scan, sweep, worker
 from changesets.lookup import mirror_of
 from changesets.models import Environment
 from changesets.notices.delivery import deliver_due
+from changesets.writing import mark_moved
 from gates import chain
 from gates.errors import PlainError, class_and_place
 from gates.models import WorkerRecord
@@ -68,8 +69,6 @@ class Keeper:
         leases.renew(worker.in_hand.copy())
         if not WorkerRecord.objects.filter(name=self._name).update(seen_at=timezone.now()):
             WorkerRecord.objects.create(name=self._name, release=RELEASE, seen_at=timezone.now())
-            # This may be another release, or follow a crash in the middle of a pass.
-            Environment.objects.update(inputs_moved=True)
 
     def _sweep(self) -> None:
         sweep.recover_runs()
@@ -101,6 +100,8 @@ class Keeper:
     def _tidy(self) -> None:
         sweep.prune()
         for environment in Environment.objects.all():
+            # For what moves unannounced: a new release, a pass cut short, the age of a Metabase snapshot.
+            mark_moved(environment)
             mirror_of(environment).tidy()
 
 

@@ -1,7 +1,9 @@
 """The steps from state to state that several actions share. Each is called under the environment's lock."""
 
 from dataclasses import replace
+from functools import partial
 
+from django.db import transaction
 from django.utils import timezone
 
 from changesets.actor import SERVER, Actor
@@ -10,13 +12,14 @@ from changesets.judging.asking import new_run
 from changesets.models import Application, ChangeSet, Environment, Review, ReviewedSql, Revision
 from changesets.repository import Commit
 from changesets.text import storable
-from changesets.writing import audit, update
+from changesets.writing import audit, mark_moved, update
 from gates.models import Run
 from gates.report.evidence import NoEvidence
 from gates.report.gate import GateResult
 from gates.runs.leases import supersede
 from gates.serial import from_json, to_json
 
+MERGED_UNAPPROVED = "The environment's branch already holds this change, which was not approved here."
 State = ChangeSet.State
 
 
@@ -88,10 +91,20 @@ def mark_closed(actor: Actor, change_set: ChangeSet, reason: str = "") -> None:
     audit(actor, "change_set.closed", change_set, reason=reason)
 
 
+def mark_merged_on_host(change_set: ChangeSet) -> None:
+    if change_set.state == State.APPROVED:
+        mark_applied(SERVER, change_set, change_set.environment.tip)
+    else:
+        mark_closed(SERVER, change_set, MERGED_UNAPPROVED)
+
+
 def move_tip(environment: Environment, tip: Commit | None) -> None:
     environment.tip, environment.tip_tree = (tip.id, tip.tree) if tip else ("", "")
     environment.inputs_moved = True
     environment.save(update_fields=["tip", "tip_tree", "inputs_moved"])
+    # Their change sets may carry this one's overlays. Not before the commit: two locks at once could deadlock.
+    for other in Environment.objects.exclude(pk=environment.pk):
+        transaction.on_commit(partial(mark_moved, other))
 
 
 def _failures_of(change_set: ChangeSet, head: str) -> list[object]:

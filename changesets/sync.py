@@ -12,7 +12,7 @@ from django.utils import timezone
 from changesets.actor import SERVER, Actor
 from changesets.errors import Refused
 from changesets.judging.asking import run_again
-from changesets.life_cycle import add_revision, mark_applied, move_tip
+from changesets.life_cycle import add_revision, mark_applied, mark_merged_on_host, move_tip
 from changesets.lookup import change_sets_in_full, mirror_of
 from changesets.models import Application, ChangeSet, Environment
 from changesets.repository import Commit, GitError
@@ -34,6 +34,8 @@ class _Sighting:
     tip: Commit | None
     # By change set id: the head that was stored, and the one seen.
     moved: dict[str, tuple[str, Commit | None]] = field(default_factory=dict)
+    # Change sets whose branch was deleted after the host had merged it.
+    done_with: set[str] = field(default_factory=set)
     landed: list[Application] = field(default_factory=list)
     # By change set id: the approved head, and the commit that brought it in.
     merged: dict[str, tuple[str, str]] = field(default_factory=dict)
@@ -68,8 +70,7 @@ def sync(environment: Environment) -> str:
     except (GitError, Refused) as failure:
         error = str(failure)
     columns = {} if error else {"synced_at": timezone.now()}
-    # Looking for stale results after each sync also catches what moves with time alone.
-    Environment.objects.filter(pk=environment.pk).update(sync_error=error, inputs_moved=True, **columns)
+    Environment.objects.filter(pk=environment.pk).update(sync_error=error, **columns)
     return error
 
 
@@ -113,6 +114,11 @@ def _look(
             push for push in pushes.select_related("revision", "user") if mirror.is_ancestor(push.commit, tip)
         ]
         _find_merges(mirror, sighting)
+    for key, (head, seen) in moved.items():
+        if tip and not seen:
+            with suppress(MissingCommit):
+                mirror.fetch([head])
+                sighting.done_with |= {key} if mirror.holds(tip, head) else set()
     return sighting
 
 
@@ -155,16 +161,19 @@ def _record(sighting: _Sighting, actor: Actor) -> bool:
             if change_set.revision.head == head:
                 mark_applied(SERVER, change_set, commit)
         moved = change_sets_in_full().filter(pk__in=sighting.moved, state__in=ChangeSet.OPEN)
-        lost = [each for each in moved if not _move_head(actor, each, *sighting.moved[each.pk], before.tip)]
+        lost = [each for each in moved if not _move_head(actor, each, sighting)]
         return not lost
 
 
-def _move_head(actor: Actor, change_set: ChangeSet, stored: str, seen: Commit | None, earlier_tip: str) -> bool:
+def _move_head(actor: Actor, change_set: ChangeSet, sighting: _Sighting) -> bool:
+    stored, seen = sighting.moved[change_set.pk]
     now = "" if change_set.branch_missing else change_set.revision.head
     if now != stored:
         return now == (seen.id if seen else "")
     if seen and seen.id != change_set.revision.head:
-        add_revision(actor, change_set, seen, earlier_tip)
+        add_revision(actor, change_set, seen, sighting.environment.tip)
+    elif change_set.pk in sighting.done_with:
+        mark_merged_on_host(change_set)
     else:
         update(change_set, branch_missing=seen is None)
         audit(SERVER, "change_set.branch_restored" if seen else "change_set.branch_deleted", change_set)

@@ -18,7 +18,6 @@ __all__ = ["PlaneService", "plane_queue"]
 logger = logging.getLogger(__name__)
 
 ANNOUNCE_SECONDS = 2
-ORDERS_AT_ONCE = 3
 _ANSWER_TRIES = 3
 
 
@@ -28,14 +27,14 @@ class PlaneService:
     The task only hands the order to a thread. An order that waits here is announced, and so is known not to be lost.
     """
 
-    def __init__(self, app: Celery, environment: str, plane: Plane) -> None:
+    def __init__(self, app: Celery, environment: str, plane: Plane, at_once: int = 2) -> None:
         self._app, self._environment, self._plane = app, environment, plane
         self._started_at = datetime.now(UTC)
         self._holding: set[tuple[int, int]] = set()
         self._taken: deque[tuple[int, int]] = deque(maxlen=1000)
         self._lock = threading.Lock()
         self._stopping = threading.Event()
-        self._threads = ThreadPoolExecutor(ORDERS_AT_ONCE, "plane")
+        self._threads = ThreadPoolExecutor(at_once, "plane")
 
         @app.task(name=PLANE_RUN, shared=False, lazy=False)
         def run_order(message: object) -> None:

@@ -28,6 +28,9 @@ def edit_file(
     with using_git():
         if observe(change_set.environment, [change_set.pk]).get(change_set.branch) != expected_head:
             raise Refused(NEWER_COMMIT)
+        # The server's account may be let past the host's protection of it, and the author not.
+        if mirror.is_default(change_set.branch):
+            raise Refused("This is the repository's default branch, so edit it in a clone.")
         mirror.fetch([expected_head])
         file, old = editable_file(mirror, expected_head, path)
         new = _saved_like(old, storable(text))

@@ -80,9 +80,11 @@ def _snapshot(environment: Environment) -> Metabase | None:
 
 
 def _touches_overlays(base: Tree, head: Tree) -> bool:
-    """A link can change an overlay from afar, so a tree that has any counts too."""
-    changed = (path for path, content in head.files.items() if "overlays/" in path and base.files.get(path) != content)
-    return any(changed) or bool(head.links)
+    """Whether a pipeline with overlays changes. Through a link, any file may be part of one."""
+    folders = tuple({path.rpartition("overlays/")[0] for path in head.files if "/overlays/" in path})
+    if any(path.startswith("pipelines") for path in head.links):
+        return True
+    return any(base.files.get(path) != content for path, content in head.files.items() if path.startswith(folders))
 
 
 def _elsewhere(environment: Environment, inputs: Inputs) -> dict[str, Tree]:

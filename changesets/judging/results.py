@@ -7,7 +7,7 @@ from changesets.actor import SERVER
 from changesets.judging.asking import run_again
 from changesets.judging.direct import record_for_resources
 from changesets.judging.inputs import inputs_of, is_stale
-from changesets.life_cycle import mark_applied, mark_closed, recount_approvals
+from changesets.life_cycle import mark_merged_on_host, recount_approvals
 from changesets.lookup import change_sets_in_full, mirror_of
 from changesets.models import ChangeSet, Environment
 from changesets.notices import events
@@ -24,7 +24,6 @@ from gates.runs import leases
 from gates.runs.stored import failures_after, report_in, summary_of, uphold
 from gates.serial import from_json, to_json
 
-MERGED_UNAPPROVED = "The environment's branch already holds this change, which was not approved here."
 _LACKING = GateResult(
     Gate.DIFFERENTIAL, State.NOT_RUN, "Not compared: the plane's release lacks this gate.", Reason.UNSUPPORTED
 )
@@ -72,10 +71,8 @@ def record(run: Run, report: Report) -> None:
             return
         if is_stale(run, inputs_of(change_set)):
             run_again(change_set, run.priority)
-        elif is_merged and change_set.state == ChangeSet.State.APPROVED:
-            mark_applied(SERVER, change_set, environment.tip)
         elif is_merged:
-            mark_closed(SERVER, change_set, MERGED_UNAPPROVED)
+            mark_merged_on_host(change_set)
         else:
             _record_for_revision(change_set, report, failures)
 

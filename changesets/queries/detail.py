@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from django.db import DatabaseError
+from django.db.models import Exists, OuterRef
 
 from changesets.actor import Actor
 from changesets.approvals import Approvals
@@ -105,8 +106,6 @@ def _judged(standing: Standing) -> Judged | None:
 
 
 def _last_reviewed(actor: Actor, change_set: ChangeSet) -> int | None:
-    reviews = Review.objects.filter(revision__change_set=change_set, reviewer=actor.user)
-    comments = Comment.objects.filter(revision__change_set=change_set, author=actor.user)
-    return max(
-        reviews.values_list("revision__number").union(comments.values_list("revision__number")), default=(None,)
-    )[0]
+    reviewed = Review.objects.filter(revision=OuterRef("pk"), reviewer=actor.user)
+    commented = Comment.objects.filter(revision=OuterRef("pk"), author=actor.user)
+    return change_set.revisions.filter(Exists(reviewed) | Exists(commented)).values_list("number", flat=True).last()

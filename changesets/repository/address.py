@@ -7,7 +7,7 @@ from urllib.parse import unquote
 from changesets.errors import Invalid
 
 _HOST = r"(?:[A-Za-z0-9_][A-Za-z0-9_.-]*|\[[0-9A-Fa-f:.]+\])"
-_URL = re.compile(rf"(?:https?|ssh|git)://(?:[^/\s-][^/\s]*@)?{_HOST}(?::\d+)?/[^\s?#]*")
+_URL = re.compile(rf"(?:https?|ssh|git)://(?:[^/\s-][^/\s]*@)?{_HOST}(?::\d+)?/[^\s?#@]*")
 _SCP_LIKE = re.compile(rf"(?:[A-Za-z0-9_][A-Za-z0-9_.-]*@)?{_HOST}:(?!//)[^\s:-][^\s@]*")
 _CREDENTIALS = re.compile(r"^(\w+://)([^/]*)@")
 # The rules of git-check-ref-format(1), and no leading dash.

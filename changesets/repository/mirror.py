@@ -38,6 +38,12 @@ class Mirror(WritableRepository):
         pairs = (line.partition("\trefs/heads/") for line in decode(listed.output).split("\n"))
         return {branch: commit for commit, _, branch in pairs if branch}
 
+    def is_default(self, branch: str) -> bool:
+        listed = self._call("ls-remote", "--symref", "origin", "HEAD", seconds=LIST_SECONDS)
+        if listed.code != 0:
+            raise explain(listed.errors)
+        return listed.text.startswith(f"ref: refs/heads/{branch}\t")
+
     def fetch(self, commits: Iterable[str]) -> None:
         """Make sure of these commits. It starts no process when they are here."""
         if not (wanted := self._lacking(commits)):

@@ -9,6 +9,7 @@ from django.contrib.auth.models import User
 
 from changesets.actions import environments, people, proposing, reviewing, tokens
 from changesets.actor import OPERATOR, Actor
+from changesets.errors import Refused
 from changesets.judging import asking, scan, sweep, worker
 from changesets.models import ChangeSet, Environment
 from changesets.queries import detail
@@ -19,6 +20,7 @@ from tests.support.projects import as_bytes, plane_file, shop_files
 
 PASSWORD = "a long password"
 CLEAN = "select id, status from raw.orders"
+BROKEN = "select nope from raw.orders"
 # Account -> role in prod. `admin` is an admin of the whole server, and alone sees `hr`.
 ROLES = {"author": "author", "reviewer": "reviewer", "second_reviewer": "reviewer", "agent": "author"}
 
@@ -90,12 +92,22 @@ class Site:
     def state(self, change_set_id):
         return ChangeSet.objects.get(pk=change_set_id).state
 
+    def run(self, change_set_id):
+        return ChangeSet.objects.get(pk=change_set_id).revision.run
+
     def report(self, change_set_id, by=None):
         return detail.report(by or self.author, change_set_id)
 
     def states(self, change_set_id):
         """Each gate's reason, or else its state."""
         return [result.reason or result.state for result in self.report(change_set_id).gates]
+
+
+def refusal(action, *arguments, kind=Refused, **more):
+    """The sentence with which an action says no."""
+    with pytest.raises(kind) as raised:
+        action(*arguments, **more)
+    return str(raised.value)
 
 
 @pytest.fixture
