@@ -1,11 +1,13 @@
 """Small parts that any page may use."""
 
+import re
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from django import template
 from django.template.loader import render_to_string
 from django.templatetags.static import static
+from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
@@ -17,6 +19,7 @@ register = template.Library()
 register.filter("look", look_of)
 register.filter("impact_look", impact_look)
 
+COMMIT = re.compile(r"\A([0-9a-f]{8})[0-9a-f]{32}\Z")
 NOTICE_ICONS = {"bad": "failed", "warn": "warning"}
 
 
@@ -92,3 +95,18 @@ def words(name: object) -> str:
 def above_zero(counts: dict[str, int]) -> list[tuple[str, int]]:
     # A filter, since a template would take a column called `items` for the method.
     return [(name, count) for name, count in counts.items() if count]
+
+
+@register.filter
+def facts(detail: dict[str, object]) -> list[tuple[str, str]]:
+    """An audit event's detail, less what is empty. Commits are cut short."""
+    texts = {name: ", ".join(map(str, each)) if isinstance(each, list) else each for name, each in detail.items()}
+    return [(name, COMMIT.sub(r"\1", str(text))) for name, text in texts.items() if text not in (None, "")]
+
+
+@register.simple_tag(takes_context=True)
+def menu_link(context: template.Context, label: str, route: str, *others: str) -> SafeString:
+    """A link that is marked as current on its own page, and on those of the other routes."""
+    is_current = context["request"].resolver_match.url_name in (route, *others)
+    html = '<a href="{}" aria-current="page">{}</a>' if is_current else '<a href="{}">{}</a>'
+    return format_html(html, reverse(route), label)

@@ -3,10 +3,21 @@
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 
+from changesets.errors import Forbidden, Invalid, NotFound
+from gates.errors import PlainError
+
 
 def error_page(request: HttpRequest | None, status: int, heading: str, sentence: str, icon: str) -> HttpResponse:
     context = {"heading": heading, "sentence": sentence, "icon": icon}
     return HttpResponse(render_to_string("error.html", context, request), status=status)
+
+
+def refusal_page(request: HttpRequest, error: PlainError) -> HttpResponse:
+    if isinstance(error, NotFound):
+        return error_page(request, 404, "Not found", str(error), "search")
+    if isinstance(error, Forbidden):
+        return error_page(request, 403, "You may not do that", str(error), "lock")
+    return error_page(request, 400 if isinstance(error, Invalid) else 409, "That cannot be done", str(error), "warning")
 
 
 def bad_request(request: HttpRequest, exception: Exception | None = None) -> HttpResponse:
@@ -16,13 +27,11 @@ def bad_request(request: HttpRequest, exception: Exception | None = None) -> Htt
 
 
 def forbidden(request: HttpRequest, exception: Exception | None = None) -> HttpResponse:
-    sentence = "Your account does not have the role that this needs, which an admin can give you."
-    return error_page(request, 403, "You may not do that", sentence, "lock")
+    return refusal_page(request, Forbidden("Your account lacks the role that this needs, which an admin can give."))
 
 
 def not_found(request: HttpRequest, exception: Exception | None = None) -> HttpResponse:
-    sentence = "There is nothing at this address, or nothing that your account may see."
-    return error_page(request, 404, "Not found", sentence, "search")
+    return refusal_page(request, NotFound("There is nothing at this address."))
 
 
 def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:

@@ -1,10 +1,9 @@
-// Line numbers for the editor, and a warning before typed text is left behind.
+// Line numbers for the editor, and a way from a finding to its place.
 "use strict";
 
 const text = document.querySelector(".editor textarea");
 const gutter = document.querySelector(".editor pre");
 const MIN_ROWS = 18;
-let unsaved = text.form.hasAttribute("data-unsaved");
 
 function fit() {
   const lines = text.value.split("\n").length;
@@ -12,12 +11,7 @@ function fit() {
   text.rows = Math.max(lines + 1, MIN_ROWS);
 }
 
-text.addEventListener("input", () => {
-  unsaved = true;
-  fit();
-});
-text.form.addEventListener("submit", () => (unsaved = false));
-addEventListener("beforeunload", (event) => unsaved && event.preventDefault());
+text.addEventListener("input", fit);
 
 // A finding's place puts the caret there.
 document.addEventListener("click", (event) => {

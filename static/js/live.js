@@ -22,10 +22,12 @@ document.addEventListener("htmx:beforeSwap", (event) => {
   scrolled = [...live().querySelectorAll(".scroll[id]")].map((box) => [box.id, box.scrollLeft]);
 });
 
-document.addEventListener("htmx:afterSwap", () => {
+document.addEventListener("htmx:afterSwap", (event) => {
   for (const [id, open] of panels) document.getElementById(id)?.toggleAttribute("open", open);
   for (const [id, left] of scrolled) document.getElementById(id)?.scrollTo(left, 0);
-  if (focused && !live().contains(document.activeElement)) twinOf(focused)?.focus({ preventScroll: true });
+  const wanted = document.getElementById(event.detail.requestConfig.elt.dataset.focus);
+  if (wanted) wanted.focus();
+  else if (focused && !live().contains(document.activeElement)) twinOf(focused)?.focus({ preventScroll: true });
   if (announcement() !== announced) {
     announced = announcement();
     document.getElementById("announcer").textContent = announced;

@@ -110,7 +110,7 @@ def _shortened(text: str) -> str:
 
 
 def _path(ports: list[tuple[int, int, int]]) -> str:
-    pieces = []
+    pieces: list[str] = []
     for (_, right, y), (left, _, next_y) in pairwise(ports):
         bend = (right + left) // 2
         pieces.append(f"{'L' if pieces else 'M'}{right} {y}C{bend} {y} {bend} {next_y} {left - 6} {next_y}h5")

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from changesets.queries.discussion import Moment
 from gates.report.document import Report
 from gates.report.gate import GateResult, State
 from gates.report.impact import Change, Impact
@@ -26,6 +27,9 @@ LOOKS = {
     "unsupported": Look("Not checked", "unsupported", "neutral"),
     "one_engine": Look("Not compared", "not-compared", "neutral"),
     "no_gates": Look("No gates", "info", "neutral"),
+    # A whole verdict in one word, where that is not a gate's state.
+    "unchecked": Look("Not fully checked", "unsupported", "neutral"),
+    "blocked": Look("Blocked", "blocked", "bad"),
     # The policy's decisions.
     "allow": Look("Allowed", "passed", "good"),
     "warn": Look("Warning", "warning", "warn"),
@@ -40,14 +44,18 @@ LOOKS = {
     "added": Look("Added", "plus", "busy"),
     "changed": Look("Changed", "edit", "neutral"),
     "removed": Look("Removed", "close", "warn"),
+    "renamed": Look("Renamed", "arrow", "neutral"),
     "type_changed": Look("Type changed", "edit", "warn"),
     "meaning_changed": Look("Meaning changed", "edit", "warn"),
     "indeterminate": Look("Indeterminate", "unreadable", "warn"),
     "equivalent": Look("Equivalent", "check", "neutral"),
 }
+# The timeline's other moments are neutral.
+MOMENT_ICONS = {"proposed": "plus", "revised": "commit", "edited": "edit", "described": "edit", "reopened": "draft"}
+MOMENT_LOOKS = {"changes_requested": "warn", "branch_deleted": "warn", "merged_on_host": "applied"}
 
 
-def look_of(subject: str | GateResult | Impact | Change | Report) -> Look:
+def look_of(subject: str | GateResult | Impact | Change | Report | Moment) -> Look:
     match subject:
         case str():
             return LOOKS.get(subject) or Look(subject.replace("_", " ").capitalize(), "info", "neutral")
@@ -55,6 +63,10 @@ def look_of(subject: str | GateResult | Impact | Change | Report) -> Look:
             return LOOKS[subject.semantic or subject.kind]
         case Report():
             return _verdict_look(subject)
+        case Moment(kind="judged"):
+            return look_of(str(subject.detail["outcome"]))
+        case Moment(kind=kind):
+            return LOOKS.get(MOMENT_LOOKS.get(kind, kind)) or Look("", MOMENT_ICONS.get(kind, "info"), "neutral")
         case _:
             return LOOKS[subject.reason or subject.state]
 

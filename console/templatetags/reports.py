@@ -1,4 +1,4 @@
-"""Filters that lay a finding out as a compiler would."""
+"""Filters for the parts of a report."""
 
 import re
 
@@ -8,6 +8,8 @@ from django.utils.safestring import SafeString
 
 from console.views.display.diff import anchor
 from console.views.display.highlight import Line, Span, lines_of
+from gates.report.document import Report
+from gates.report.evidence import DifferentialEvidence, DryRunEvidence, EngineResult
 from gates.report.finding import Finding
 from gates.report.ruling import Hit
 
@@ -43,3 +45,15 @@ def with_code(message: str) -> SafeString:
 @register.filter
 def ways_out(hits: list[Hit]) -> list[str]:
     return list(dict.fromkeys(way for hit in hits for way in hit.how_to_clear))
+
+
+@register.filter
+def engines(report: Report) -> list[str]:
+    """Each engine that ran, with its version."""
+    ran: list[DryRunEvidence | EngineResult] = []
+    for evidence in (result.evidence for result in report.gates):
+        if isinstance(evidence, DryRunEvidence):
+            ran.append(evidence)
+        elif isinstance(evidence, DifferentialEvidence):
+            ran += [engine for model in evidence.models for engine in model.engines]
+    return sorted({f"{each.engine} {each.engine_version}" for each in ran})

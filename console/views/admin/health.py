@@ -1,0 +1,19 @@
+"""Planes, their queues, and the workers."""
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from changesets.actions.environments import forget_plane
+from changesets.actor import Actor
+from changesets.queries import admin
+from console.views.page import page, reporting
+
+
+@page
+def health(request: HttpRequest, actor: Actor) -> HttpResponse:
+    healths = admin.health(actor)
+    if request.method == "POST":
+        with reporting(request, "The plane is forgotten. Dry runs now read as not checked."):
+            forget_plane(actor, request.POST.get("environment", ""))
+        return redirect("health")
+    return render(request, "admin/health.html", {"healths": healths, "workers": admin.workers(actor)})

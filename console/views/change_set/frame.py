@@ -1,0 +1,37 @@
+"""What every tab of a change set shows: the heading, the verdict, the buttons and the tabs."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.urls import reverse
+
+from changesets.queries.detail import Detail
+from console.views.live import render_live
+
+TABS = {"overview": "change_set", "changes": "changes", "gates": "gates", "impact": "impact", "edit": "edit_file"}
+
+
+def render_tab(
+    request: HttpRequest, detail: Detail, tab: str, context: Callable[[], dict[str, Any]] = dict, status: int = 200
+) -> HttpResponse:
+    """`context` is called only if the page is to be drawn."""
+    change_set = detail.change_set
+    urls = {f"{name}_url": reverse(route, args=[change_set.pk]) for name, route in TABS.items()}
+    shared = {
+        "detail": detail,
+        "change_set": change_set,
+        "report": detail.report,
+        "offers": detail.offers,
+        "tab": tab,
+        "here": urls[f"{tab}_url"],
+    }
+    return render_live(
+        request,
+        f"change_set/{tab}.html",
+        lambda: urls | shared | context(),
+        running=change_set.is_open and not detail.report.verdict.settled,
+        shown=(change_set.state, change_set.updated_at, detail.revision.number, detail.report, detail.judged),
+        path=urls[f"{tab}_url"],
+        status=status,
+    )

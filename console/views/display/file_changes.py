@@ -1,0 +1,112 @@
+"""A change set's files as diffs, with findings and comments at their lines."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from changesets.models import Comment
+from changesets.queries.discussion import PlacedComment
+from changesets.queries.files import FileChange
+from console.views.display.diff import Gap, Place, Row, diff_rows, folded
+from console.views.display.highlight import Span
+from gates.report.document import Report
+from gates.report.finding import Finding
+from gates.report.gate import Reason
+
+# Past this many rows on a page, a file's diff is shown only when it is asked for.
+MAX_ROWS = 3_000
+# A finding, and the tone in which it is shown.
+Toned = tuple[Finding, str]
+
+
+@dataclass
+class FileDiff:
+    file: FileChange
+    rows: list[Row | Gap] = field(default_factory=list)
+    added: int = 0
+    removed: int = 0
+    findings: int = 0
+    is_left_out: bool = False
+    # Those with no line here: in compiled SQL, or on a line that has changed since.
+    loose_findings: list[Toned] = field(default_factory=list)
+    loose_comments: list[Comment] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Looking:
+    """What the reader asked for."""
+
+    # The old side is an earlier revision, so its lines take no comments.
+    since: bool = False
+    # The file to show with no line left out.
+    whole: str = ""
+    # The file and line on which a comment is being written.
+    writing: tuple[str, Place] | None = None
+
+
+def findings_of(report: Report) -> list[Toned]:
+    toned: list[Toned] = []
+    for result in report.gates:
+        toned += [(each, "warn" if result.reason == Reason.UNREADABLE else "bad") for each in result.findings]
+        toned += [(each, "neutral") for each in result.notes]
+    toned += [(each, "bad") for each in (report.impact.breaks if report.impact else ())]
+    toned += [(each, "bad") for each in (report.policy.faults if report.policy else ())]
+    return list(dict.fromkeys(toned))
+
+
+def file_diffs(
+    files: Sequence[FileChange], report: Report, comments: Sequence[PlacedComment], looking: Looking
+) -> list[FileDiff]:
+    findings, room, diffs = findings_of(report), MAX_ROWS, []
+    for file in files:
+        rows = [] if file.old is None or file.new is None else diff_rows(file.old, file.new, file.path)
+        diff = FileDiff(file, added=sum(not row.old for row in rows), removed=sum(not row.new for row in rows))
+        own_findings = [(finding, tone) for finding, tone in findings if finding.file == file.path]
+        own_comments = [each for each in comments if each.comment.path == _path_on(file, each.comment.side)]
+        by_place = {place: row for row in rows for place in row.places if not (looking.since and place[0] == "old")}
+        kept = _place_findings(diff, by_place, own_findings) | _place_comments(diff, by_place, own_comments)
+        if looking.writing and looking.writing[0] == file.path and looking.writing[1] in by_place:
+            by_place[looking.writing[1]].writing = True
+            kept.add(looking.writing[1])
+        if file.path == looking.whole:
+            diff.rows = list(rows)
+        elif len(shown := folded(rows, kept)) <= room:
+            diff.rows, room = shown, room - len(shown)
+        else:
+            diff.is_left_out, diff.loose_findings = True, own_findings
+        diffs.append(diff)
+    return diffs
+
+
+def _path_on(file: FileChange, side: str) -> str:
+    return file.old_path if side == "old" else file.path
+
+
+def _place_findings(diff: FileDiff, rows: dict[Place, Row], findings: Sequence[Toned]) -> set[Place]:
+    diff.findings = len(findings)
+    kept: set[Place] = set()
+    for finding, tone in findings:
+        if finding.compiled or ("new", finding.line) not in rows:
+            diff.loose_findings.append((finding, tone))
+            continue
+        last = finding.end_line or finding.line
+        # As many lines as its excerpt has, so that a fault of a whole statement does not underline all of it.
+        for number in range(finding.line, min(last, finding.excerpt[-1].number if finding.excerpt else last) + 1):
+            if row := rows.get(("new", number)):
+                text = row.line.text
+                start = finding.column - 1 if number == finding.line else len(text) - len(text.lstrip())
+                end = finding.end_column - 1 if number == last and finding.end_column else len(text)
+                row.marks.append(Span(start, end, "fault"))
+        rows["new", finding.line].findings.append((finding, tone))
+        kept.add(("new", finding.line))
+    return kept
+
+
+def _place_comments(diff: FileDiff, rows: dict[Place, Row], comments: Sequence[PlacedComment]) -> set[Place]:
+    kept: set[Place] = set()
+    for each in comments:
+        if (place := (each.comment.side, each.line or 0)) in rows:
+            rows[place].comments.append(each.comment)
+            kept.add(place)
+        else:
+            diff.loose_comments.append(each.comment)
+    return kept
