@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from gates.plane.causes.inquiry import Clues
 from gates.plane.config import Limits
-from gates.plane.findings import engine_label, failure_findings, finding_at, why_not_run
+from gates.plane.engines.registry import engine_label
+from gates.plane.findings import failure_findings, finding_at, why_not_run
 from gates.plane.outcome import Outcome
 from gates.plane.steps import Step
 from gates.report.evidence import DifferentialEvidence, EngineResult, ModelCompared
@@ -55,9 +56,9 @@ def _conclusion(
     total = counted(len(models), "model")
     if differing := sum(model.matched is False for model in models):
         return State.FAILED, f"The engines disagree on {differing:,} of {total}."
-    stopped = [(each.engine, each.failure) for outcome in judged.values() for each in outcome.attempts if each.failure]
+    stopped = [each.failure for outcome in judged.values() for each in outcome.attempts if each.failure]
     if stopped:
-        causes = dict.fromkeys(why_not_run(*each) for each in stopped)
+        causes = dict.fromkeys(map(why_not_run, stopped))
         count = sum(any(each.failure for each in outcome.attempts) for outcome in judged.values())
         return State.COULD_NOT_RUN, " ".join(filter(None, (f"{count:,} of {total} could not be compared.", *causes)))
     if not (matched := sum(model.matched is True for model in models)):

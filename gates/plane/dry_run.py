@@ -22,14 +22,13 @@ _MISFIT = "Some of its values on the sample do not fit its declared types, so it
 def dry_run(
     job: PlaneJob,
     steps: Steps,
-    outcomes: Mapping[Step, Outcome],
+    judged: Mapping[Step, Outcome],
     sample: Sample,
     versions: Mapping[str, str],
     limits: Limits,
     clues: Clues,
     duration_ms: int,
 ) -> GateResult:
-    judged = {step: outcomes[step] for step in steps.judged}
     models = tuple(_model_run(step, outcome) for step, outcome in judged.items())
     read = {name for step in steps.gated for name, built in step.inputs.items() if built is None} - job.hidden
     inputs = tuple(
@@ -46,7 +45,7 @@ def dry_run(
 
 
 def _model_run(step: Step, outcome: Outcome) -> ModelRun:
-    engine = step.engines[0] if step.engines else None
+    engine = _engine_of(step) or None
     if outcome.failure:
         return ModelRun(step.model.name, error_class=outcome.failure.error_class.value, engine=engine)
     rows = outcome.attempts[0].rows
@@ -60,7 +59,7 @@ def _conclusion(judged: Mapping[Step, Outcome], empty: int) -> tuple[State, str]
     if failed := sum(failure.error_class.is_fault_of_sql for failure in failures.values()):
         return State.FAILED, f"{failed:,} of {total} failed on the sample."
     if failures:
-        causes = dict.fromkeys(why_not_run(_engine_of(step), failure) for step, failure in failures.items())
+        causes = dict.fromkeys(map(why_not_run, failures.values()))
         return State.COULD_NOT_RUN, " ".join(filter(None, (f"{len(failures):,} of {total} could not be run.", *causes)))
     if empty:
         return State.PASSED, f"{total} ran on the sample; {empty:,} came out empty, which proves little."

@@ -25,6 +25,7 @@ class ErrorClass(StrEnum):
     MEMORY_LIMIT = "memory_limit"
     OUTPUT_LIMIT = "output_limit"
     ENGINE_LIMIT = "engine_limit"
+    TOO_LARGE_TO_COMPARE = "too_large_to_compare"
     RUN_DEADLINE = "run_deadline"
 
     NO_ENGINE = "no_engine"

@@ -4,6 +4,7 @@ import re
 
 from gates.plane.causes.inquiry import Clues
 from gates.plane.config import Limits
+from gates.plane.engines.registry import engine_label
 from gates.plane.failure import ErrorClass, Failure
 from gates.plane.steps import Step
 from gates.project.model import Model
@@ -62,6 +63,10 @@ _WORDS: dict[ErrorClass, tuple[str, str | None]] = {
         "Look for a join with no condition. The operator can raise `limits.output_rows` and `limits.output_mb`.",
     ),
     ErrorClass.ENGINE_LIMIT: ("This passes one of {engine}'s own limits on size or depth.", "Split the model."),
+    ErrorClass.TOO_LARGE_TO_COMPARE: (
+        "Its results are too large to compare in the time and memory allowed.",
+        "The operator can lower `sample.rows`, or raise `limits.memory_mb`.",
+    ),
     ErrorClass.NO_ENGINE: (
         "None of the engines that it is routed to is on the plane.",
         "Change its `engines:`, or ask the plane's operator to add one of them.",
@@ -114,14 +119,10 @@ def finding_at(model: Model, offset: int | None, rule: str, message: str, instea
     return statement.finding(offset, word.end() if word else offset, rule, message, instead, model=model.name)
 
 
-def engine_label(engine: str) -> str:
-    return {"duckdb": "DuckDB", "postgres": "PostgreSQL"}.get(engine, engine)
-
-
-def why_not_run(engine: str, failure: Failure) -> str:
+def why_not_run(failure: Failure) -> str:
     """For a gate's sentence, so it names nothing of the change."""
     if failure.error_class is ErrorClass.ENGINE_DOWN:
-        return f"The {engine_label(engine)} engine is not available. {failure.detail or ''}".strip()
+        return failure.detail or ""
     if failure.error_class is ErrorClass.RUN_DEADLINE:
         return "The run's time was up before every model had run."
     return ""

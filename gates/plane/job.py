@@ -16,6 +16,8 @@ class PlannedModel:
     shape: Table
     # False for an unchanged model that is here only because it is read.
     judged: bool
+    # True only where it is certain that no column is read without being named. The others are then not loaded.
+    names_its_columns: bool = False
 
 
 @dataclass(frozen=True)

@@ -2,21 +2,31 @@
 
 import re
 from contextlib import suppress
-from pathlib import Path
+from typing import Self
 
 from gates.plane.background import in_background
 from gates.plane.engines.pool import SessionPool
+from gates.plane.engines.registry import engine_label
 from gates.plane.engines.session import Session
-from gates.plane.failure import Failure
+from gates.plane.failure import ErrorClass, Failure
 
 
 class Lane:
     """It gets its database ready at once, in the background, while the sample is drawn."""
 
-    def __init__(self, pool: SessionPool, database: str | None, setup: Path | None) -> None:
-        self._pool, self._setup = pool, setup
+    def __init__(self, engine: str, pool: SessionPool, database: str | None) -> None:
+        self._engine, self._pool = engine, pool
         self._down: Failure | None = None
         self._session = in_background(lambda: self._open(database))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error: object, *_: object) -> None:
+        if error:  # a query may still be running on it
+            self._pool.discard(self._session)
+        elif self._session.exception() is None:
+            self._pool.give_back(self._session.result())
 
     @property
     def version(self) -> str:
@@ -28,24 +38,22 @@ class Lane:
             raise Failure(*self._down.args)
         return session
 
-    def give_up(self, failure: Failure) -> None:
+    def give_up(self, failure: Failure) -> Failure:
         """An engine that is down is not waited for again with every model."""
-        self._down = failure
+        sentence = f"The {engine_label(self._engine)} engine is not available. {failure.detail or ''}"
+        self._down = self._down or Failure(ErrorClass.ENGINE_DOWN, sentence.strip())
+        return self._down
 
     def defines(self, function: str) -> bool:
         with suppress(OSError):
-            setup = self._setup.read_text(errors="replace") if self._setup else ""
+            setup = self._pool.setup.read_text(errors="replace") if self._pool.setup else ""
             return re.search(rf"\b{re.escape(function)}\b", setup, re.IGNORECASE) is not None
         return False
-
-    def release(self) -> None:
-        if self._session.exception() is None:
-            self._pool.give_back(self._session.result())
 
     def _open(self, database: str | None) -> Session:
         session = self._pool.take()
         try:
             session.open(database)
         except Failure as failure:
-            self._down = failure
+            self.give_up(failure)
         return session

@@ -1,11 +1,11 @@
 """The plane: a job goes in, and counts, digests and error classes come out."""
 
 import hashlib
-import importlib
 import logging
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
@@ -17,6 +17,7 @@ from gates.plane.engines.pool import SessionPool
 from gates.plane.engines.registry import PROVIDERS
 from gates.plane.job import EngineInfo, PlaneInfo, PlaneJob, PlaneOutcome
 from gates.plane.lane import Lane
+from gates.plane.sampling.sample import Sample
 from gates.plane.sampling.sampler import Sampler
 from gates.plane.steps import has_engine, route
 from gates.release import RELEASE
@@ -42,12 +43,13 @@ class Plane:
         bounds = Bounds(
             limits.model_seconds, limits.memory_mb * _MEGABYTE, limits.output_rows, limits.output_mb * _MEGABYTE
         )
-        self._pools = {
+        self._pools: dict[str, SessionPool] = {
             name: SessionPool(PROVIDERS[name](settings, bounds), bounds, settings.setup)
             for name, settings in self._file.engines.items()
         }
         self._sampler = Sampler(self._file)
-        self._parsers = SandboxPool(keep=1)
+        # For the search for causes, and for comparing large results.
+        self._sandboxes = SandboxPool(memory=2 * bounds.memory_bytes + 2048 * _MEGABYTE, keep=1)
 
     def __enter__(self) -> Self:
         return self
@@ -68,7 +70,6 @@ class Plane:
             self._sampler.warm()
             for pool in self._pools.values():
                 pool.warm()
-        in_background(lambda: importlib.import_module("gates.plane.trial"))
 
     def run(self, job: PlaneJob, progress: Callable[[str], None] | None = None) -> PlaneOutcome:
         """Never raises."""
@@ -82,7 +83,7 @@ class Plane:
             return PlaneOutcome(GateResult(Gate.DRY_RUN, State.COULD_NOT_RUN, FAULT))
 
     def close(self) -> None:
-        closers = (self._sampler.close, self._parsers.close, *(pool.close for pool in self._pools.values()))
+        closers = (self._sampler.close, self._sandboxes.close, *(pool.close for pool in self._pools.values()))
         for closing in [in_background(close) for close in closers]:
             closing.result()
 
@@ -93,16 +94,28 @@ class Plane:
         relations = [*(each.model.relation for each in job.models if each.judged), *(t.relation for t in job.tables)]
         database = next((relation[0] for relation in relations if len(relation) == 3), None)
         with ExitStack() as stack:
-            lanes: dict[str, Lane] = {}
-            for name in filter(needed.__contains__, deployed):
-                lanes[name] = Lane(self._pools[name], database, self._file.engines[name].setup)
-                stack.callback(lanes[name].release)
-            from gates.plane import trial  # Arrow, which the engines' start now overlaps
-
+            lanes = {
+                name: stack.enter_context(Lane(name, pool, database))
+                for name, pool in self._pools.items()
+                if name in needed
+            }
             progress("Drawing the sample")
+            drawing = in_background(lambda: self._draw(job))
+            from gates.plane import trial  # with Arrow, while a sandbox draws
+
             try:
-                job, sample = trial.draw(self._sampler, job)
+                job, sample = drawing.result()
             except PlainError as error:
                 finding = Finding(self._name, 1, 1, "source_unavailable", "sources", str(error))
                 return PlaneOutcome(GateResult(Gate.DRY_RUN, State.COULD_NOT_RUN, NO_SAMPLE, findings=(finding,)))
-            return trial.try_out(job, sample, lanes, deployed, self._file.limits, self._parsers, started, progress)
+            return trial.try_out(job, sample, lanes, deployed, self._file.limits, self._sandboxes, started, progress)
+
+    def _draw(self, job: PlaneJob) -> tuple[PlaneJob, Sample]:
+        """A source that only the old SQL reads may be gone, and the change may be what mends that."""
+        try:
+            return job, self._sampler.draw(job)
+        except PlainError:
+            if not job.before:
+                raise
+        job = replace(job, before=())
+        return job, self._sampler.draw(job)

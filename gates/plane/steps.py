@@ -24,6 +24,17 @@ class Step:
         return self.planned.model
 
     @property
+    def sql(self) -> str:
+        return self.model.statement.text if self.model.statement else ""
+
+    @property
+    def reads_itself(self) -> bool:
+        """dbt compiles an incremental model to read its own table."""
+        statement, own = self.model.statement, ".".join(self.model.relation[-2:]).lower()
+        known = bool(own and self.planned.shape.columns)
+        return known and statement is not None and statement.compiled and own in self.sql.replace('"', "").lower()
+
+    @property
     def built_inputs(self) -> list[Step]:
         return [step for step in self.inputs.values() if step]
 
@@ -94,8 +105,7 @@ def _steps(
 
 def _same_work(one: Step, other: Step) -> bool:
     def work(step: Step) -> object:
-        model = step.model
-        return model.statement and model.statement.text, model.relation, model.columns, step.engines[:1], step.inputs
+        return step.sql, step.model.relation, step.model.columns, step.engines[:1], step.inputs
 
     return work(one) == work(other)
 

@@ -14,8 +14,9 @@ from gates.plane.engines.duck_types import split_array
 from gates.plane.engines.interface import NUMBERS, Kind, Load, Relation, Result, ResultColumn
 from gates.plane.job import PlannedModel
 from gates.plane.sampling.sample import SampledTable
-from gates.project.model import Column
-from gates.sql.types import parse_type
+from gates.plane.sources.types import duckdb_type
+from gates.project.model import Column, Table
+from gates.sql.types import Family, family, parse_type
 
 _POSTGRES_NAME_BYTES = 63
 _MAX_PRECISION = 38
@@ -58,6 +59,25 @@ def only(result: Result, names: Sequence[str]) -> Result:
 
 def sample_load(table: SampledTable, declared: Sequence[Column] | None, engine: str) -> Load:
     return Load(table.relation, table.rows, tuple(table.types), _declared_types(declared, engine))
+
+
+def empty_load(shape: Table, dialect: str, engine: str) -> Load:
+    types = {column.name: duckdb_type(column.type, dialect) or "VARCHAR" for column in shape.columns or ()}
+    rows = pa.table({name: pa.array([], pa.string()) for name in types})
+    return Load(shape.relation, rows, tuple(types.values()), _declared_types(shape.columns, engine))
+
+
+def target_types(result: Result, declared: Sequence[Column] | None, dialect: str) -> dict[str, str]:
+    """In the common spelling, for the columns whose declaration settles it."""
+    kinds = {column.name: column.kind for column in result.columns}
+    targets = {}
+    for column in declared or ():
+        # A decimal of no size holds any number as it is, but an integer in it divides as a decimal.
+        widened = kinds.get(column.name) is Kind.INTEGER and family(column.type, dialect) is Family.DECIMAL
+        target = duckdb_type(column.type, dialect) or (f"DECIMAL({_MAX_PRECISION},0)" if widened else None)
+        if target and column.name in kinds:
+            targets[column.name] = target
+    return targets
 
 
 def result_load(

@@ -2,32 +2,22 @@
 
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 
-from gates.errors import PlainError
+from gates.plane.before_after import Tally
 from gates.plane.causes.inquiry import inquire
+from gates.plane.compare.comparer import Comparer
 from gates.plane.config import Limits
 from gates.plane.differential import differential
 from gates.plane.dry_run import dry_run
+from gates.plane.feed import Feed
 from gates.plane.job import PlaneJob, PlaneOutcome
 from gates.plane.lane import Lane
 from gates.plane.runner import Runner
 from gates.plane.sampling.sample import Sample
-from gates.plane.sampling.sampler import Sampler
+from gates.plane.shelf import Shelf
 from gates.plane.steps import plan
 from gates.report.gate import State
 from gates.sandbox.pool import SandboxPool
-
-
-def draw(sampler: Sampler, job: PlaneJob) -> tuple[PlaneJob, Sample]:
-    """A source that only the old SQL reads may be gone, and the change may be what mends that."""
-    try:
-        return job, sampler.draw(job)
-    except PlainError:
-        if not job.before:
-            raise
-    job = replace(job, before=())
-    return job, sampler.draw(job)
 
 
 def try_out(
@@ -41,13 +31,17 @@ def try_out(
     progress: Callable[[str], None],
 ) -> PlaneOutcome:
     steps = plan(job, sample.tables, deployed)
-    ran = Runner(job, steps, sample, lanes, limits.run_seconds).run(progress)
+    comparer = Comparer(sandboxes)
+    with Shelf() as shelf:
+        tally = Tally(steps.before, shelf, comparer)
+        runner = Runner(job, lanes, Feed(job, steps, sample, shelf), tally, comparer)
+        judged = runner.run(steps, limits.run_seconds, progress)
     versions = {engine: lane.version for engine, lane in lanes.items()}
-    judged = {step: ran.outcomes[step] for step in steps.judged}
+    differential_ms = round(runner.differential_seconds * 1000)
+    dry_run_ms = round((time.monotonic() - started) * 1000) - differential_ms
     clues = inquire(job, judged, sandboxes)
-    duration_ms = round((time.monotonic() - started) * 1000)
-    first = dry_run(job, steps, ran.outcomes, sample, versions, limits, clues, duration_ms)
-    counts = tuple(ran.counts[step] for step in steps.judged if step in ran.counts)
+    first = dry_run(job, steps, judged, sample, versions, limits, clues, dry_run_ms)
+    counts = tuple(tally.counts[step] for step in steps.judged if step in tally.counts)
     if first.state is not State.PASSED:
         return PlaneOutcome(first, None, counts)
-    return PlaneOutcome(first, differential(judged, versions, deployed, limits, clues, duration_ms), counts)
+    return PlaneOutcome(first, differential(judged, versions, deployed, limits, clues, differential_ms), counts)

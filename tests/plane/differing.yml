@@ -38,6 +38,8 @@ truncation: ["select id, «cast(status as varchar(2))» as x from raw.orders", s
 double_as_text: ["select id, «cast(weight as text)» as x from raw.orders", float_as_text, x]
 double_in_text: ["select id, 'w' || «weight» as x from raw.orders", float_as_text, x]
 bare_decimal: ["select id, «cast(weight / 7 as numeric)» as x from raw.orders", unsized_decimal, x]
+bare_float: ["select sum(«cast(amount as float)») as x from raw.orders where id = 10", bare_float, x]
+beyond_a_double: ["select case when «1 / 2» = 0 then 1e308 else 1e307 end as x", integer_division, x]
 backslash: ["select id from raw.orders where note like «'50\\%%'»", like_escape, id]
 similar: ["select id from raw.orders where «status similar to 'pa%'»", similar_to, id]
 halves: ["select id, «round(weight)» as x from raw.orders", rounding, x]

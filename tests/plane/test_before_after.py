@@ -54,6 +54,12 @@ def test_old_sql_reads_the_old_inputs(both):
     assert outcome.differential.state == State.PASSED
 
 
+def test_old_sql_may_be_needed_before_its_new_sql_has_run(both):
+    before = {"a": "select id from marts.b", "b": BASE}
+    outcome = both.run(job_of({"a": "select id from raw.customers", "b": f"{BASE} where id = 1"}, before=before))
+    assert {name: each.only_before for name, each in counts(outcome).items()} == {"a": 240, "b": 299}
+
+
 def test_the_same_sql_and_a_change_of_engine_count_no_difference(both):
     halves = "select id / 2 as half from raw.orders"
     before = {"same": halves, "moved": {"sql": halves, "engines": ["duckdb"]}}

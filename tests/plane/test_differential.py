@@ -103,3 +103,9 @@ def test_an_error_on_the_second_engine_is_a_failure_with_a_place(both):
     (finding,) = findings_of(result, "function")
     assert (finding.rule, finding.column, finding.construct) == ("unknown_function", 18, "round")
     assert "round(double precision, integer)" in finding.message
+
+
+def test_large_results_are_compared_in_a_sandbox_with_the_same_answer(both, monkeypatch):
+    monkeypatch.setattr("gates.plane.compare.comparer.IN_PROCESS_BYTES", 0)
+    rows = by_model(differential(both, {"same": AGREEING["shares"], "other": "select id / 2 as x from raw.orders"}))
+    assert [(row.matched, row.differing_columns) for row in rows.values()] == [(True, ()), (False, ("x",))]

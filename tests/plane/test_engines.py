@@ -26,6 +26,11 @@ LEFT = (
 @pytest.fixture(scope="module")
 def server():
     with own_cluster() as cluster:
+        # The logins that Redline makes must get in by their passwords.
+        (cluster.folder / "data" / "pg_hba.conf").write_text(
+            "local all redline,modest trust\nlocal all all scram-sha-256\n"
+        )
+        query(cluster, "select pg_reload_conf()")
         yield cluster
 
 

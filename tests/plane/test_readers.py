@@ -1,5 +1,7 @@
 """What a model meets when it reads another, or a sample."""
 
+from dataclasses import replace
+
 import duckdb
 import pytest
 
@@ -48,6 +50,49 @@ def test_readers_meet_the_declared_types_and_order(both):
     outcome = both.run(job_of(models))
     assert by_model(outcome.dry_run)["rounded"].rows_out == 1
     assert outcome.differential.state == State.PASSED
+
+
+def test_an_integer_in_a_decimal_of_no_size_divides_as_a_decimal(both):
+    models = {
+        "up": {"sql": "select id from raw.orders", "columns": {"id": "numeric"}},
+        "down": "select id / 2 as h from marts.up",
+    }
+    assert matches(both, models) == {"up": True, "down": True}
+
+
+@pytest.mark.parametrize(
+    ("sql", "rows"),
+    [
+        ("select count(*) as n from raw.customers having count(*) = 60", 1),
+        ("select 1 as x from (select distinct * from raw.customers) c", 60),
+        ("select 1 as x from (select distinct c.* from raw.customers c) d", 60),
+        ("select 1 as x from raw.customers c having count(distinct c) = 60", 1),
+        ("select b from raw.customers c (a, b) where b = 'ada' and a = 1", 1),
+        ("select 1 as x from raw.payments natural join raw.orders", 300),
+    ],
+)
+def test_columns_that_are_read_without_being_named_are_loaded(both, sql, rows):
+    outcome = both.run(job_of({"m": sql}))
+    assert (by_model(outcome.dry_run)["m"].rows_out, outcome.differential.state) == (rows, State.PASSED)
+
+
+@needs_postgres
+def test_a_column_that_nothing_reads_need_not_fit_an_engine(tmp_path):
+    (tmp_path / "boxes.csv").write_text("id,xmin\n1,2\n")  # a name that PostgreSQL keeps for itself
+    files = {"catalog/geo.yml": {"tables": [{"name": "geo.boxes", "columns": {"id": "integer", "xmin": "integer"}}]}}
+    with open_plane(tmp_path, "postgres", sources={"geo": {"files": "."}}) as plane:
+        unread, read = (plane.run(job_of({"m": f"select {c} from geo.boxes"}, files=files)) for c in ("id", "xmin"))
+    assert unread.dry_run.state == State.PASSED
+    assert (read.dry_run.state, read.dry_run.findings[0].rule) == (State.COULD_NOT_RUN, "load_failed")
+
+
+def test_an_incremental_dbt_model_finds_its_own_table_empty(both):
+    job = job_of({"m": "select id from raw.orders"})
+    (planned,) = job.models
+    text = 'select id from raw.orders where id > (select coalesce(max(id), 100) from "marts"."m")'
+    model = replace(planned.model, statement=replace(planned.model.statement, text=text, compiled=True))
+    outcome = both.run(replace(job, models=(replace(planned, model=model),)))
+    assert (by_model(outcome.dry_run)["m"].rows_out, outcome.differential.state) == (200, State.PASSED)
 
 
 def test_values_that_do_not_fit_the_target_are_a_note(both):

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from gates.plane.job import PlaneJob, PlannedModel
+from gates.plane.naming import names_its_columns
 from gates.plane.plane import Plane
 from gates.sql.schema import Schema
 from tests.support.projects import as_bytes, plane_file, shop_project
@@ -26,7 +27,7 @@ def job_of(models, unchanged=(), before=None, hidden=(), files=None, **settings)
 
 def reading(job, *tables):
     """The same job, with every model given these tables, as if a binder had found them in its SQL."""
-    return replace(job, models=tuple(replace(each, reads=tables) for each in job.models))
+    return replace(job, models=tuple(replace(each, reads=tables, names_its_columns=False) for each in job.models))
 
 
 def by_model(result):
@@ -41,7 +42,11 @@ def _planned(project, unchanged):
     schema = Schema(project)
     return tuple(
         PlannedModel(
-            project.models[name], schema.reads(name), schema.table(name), name.removeprefix("marts.") not in unchanged
+            project.models[name],
+            schema.reads(name),
+            schema.table(name),
+            name.removeprefix("marts.") not in unchanged,
+            names_its_columns(schema.as_built(name)),
         )
         for name in schema.in_order(project.models)
         if name in project.models

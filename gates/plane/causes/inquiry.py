@@ -25,13 +25,12 @@ def inquire(job: PlaneJob, judged: Mapping[Step, Outcome], sandboxes: SandboxPoo
     shapes = {table.name: table for table in (*job.tables, *(each.shape for each in job.models))}
     questions: dict[tuple[Step, ErrorClass | None], Question] = {}
     for step, outcome in judged.items():
-        sql = step.model.statement.text if step.model.statement else ""
         inputs = tuple(shapes[name] for name in step.inputs if name in shapes and name not in job.hidden)
         for failure in (attempt.failure for attempt in outcome.attempts):
             if failure and failure.offset is None and failure.error_class in _PLACEABLE:
-                questions[step, failure.error_class] = Question(sql, inputs, failure.error_class)
+                questions[step, failure.error_class] = Question(step.sql, inputs, failure.error_class)
         if outcome.results_differ:
-            questions[step, None] = Question(sql, inputs, None, outcome.differing_columns, outcome.counts_differ)
+            questions[step, None] = Question(step.sql, inputs, None, outcome.differing_columns, outcome.counts_differ)
     if not questions:
         return {}
     try:

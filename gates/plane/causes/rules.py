@@ -145,6 +145,13 @@ CAUSES = (
         "Give it a size, such as `decimal(38,10)`.",
     ),
     Cause(
+        "bare_float",
+        (exp.Cast,),
+        lambda node, bound: re.search(r"\bfloat\s*\)?$", bound.parsed.written(node), re.IGNORECASE) is not None,
+        "`float` has single precision on DuckDB, and double precision on PostgreSQL",
+        "Write `double precision`.",
+    ),
+    Cause(
         "float_as_text",
         (exp.Expr,),
         _becomes_text(Family.FLOAT, Family.NUMBER),

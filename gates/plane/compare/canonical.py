@@ -4,7 +4,6 @@ import json
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from decimal import Decimal
 from typing import Any
 
 import pyarrow as pa
@@ -73,25 +72,30 @@ def _respelled(values: Values) -> pa.Array:
 
 
 def _floats(left: Values, right: Values) -> Pair:
-    numbers = [{text: float(text) for text in _distinct(side)} for side in (left, right)]
-    whole = {
-        n for side, each in zip((left, right), numbers, strict=True) if side.kind is Kind.INTEGER for n in each.values()
-    }
+    sides = [(side, _as_doubles(side.texts)) for side in (left, right)]
+    values, whole = set[float](), set[float]()
+    for side, numbers in sides:
+        (whole if side.kind is Kind.INTEGER else values).update(numbers.drop_null().unique().to_pylist())
     relative = noise.REAL_NOISE if Kind.REAL in (left.kind, right.kind) else noise.DOUBLE_NOISE
-    stands_for = noise.among_floats((n for each in numbers for n in each.values()), relative, whole)
-    with_integers = Kind.INTEGER in (left.kind, right.kind)
+    stands_for = noise.among_floats(values | whole, relative, whole)
+    noisy, steady = pa.array(list(stands_for), pa.float64()), pa.array(list(stands_for.values()), pa.float64())
+    # An integer may have more digits than a double holds, and PostgreSQL's numeric may be beyond any double.
+    limit = _LARGE if whole else math.inf
 
-    def spell(side: Values, number: float, text: str) -> str:
-        if with_integers and math.isfinite(number) and abs(number) >= _LARGE:
-            return text if side.kind is Kind.INTEGER else str(int(number))
-        if math.isinf(number) and text[-1].isdigit():  # a numeric beyond any double
-            return text
-        return repr(stands_for.get(number, number) + 0.0)  # the sum makes -0.0 plain zero
+    def spell(side: Values, numbers: pa.Array) -> pa.Array:
+        texts = pc.coalesce(steady.take(pc.index_in(numbers, noisy)), numbers).cast(pa.string())
+        beyond = pc.and_(pc.greater_equal(pc.abs(numbers), limit), pc.match_substring_regex(side.texts, r"\d$"))
+        if not pc.any(beyond).as_py():
+            return texts
+        large = replace(side, texts=pc.if_else(beyond, side.texts, None))
+        exact = _by_value(large, (lambda text: str(int(float(text)))) if side.kind in _FLOATS else str)
+        return pc.coalesce(exact, texts)
 
-    return (
-        _by_value(left, lambda text: spell(left, numbers[0][text], text)),
-        _by_value(right, lambda text: spell(right, numbers[1][text], text)),
-    )
+    return spell(*sides[0]), spell(*sides[1])
+
+
+def _as_doubles(texts: pa.Array) -> pa.Array:
+    return pc.add(texts.cast(pa.float64()), 0.0)  # the sum makes -0.0 plain zero
 
 
 def _intervals(left: Values, right: Values) -> Pair:
@@ -141,11 +145,11 @@ def _documents(left: Values, right: Values) -> Pair:
 
 
 def _could_be_noisy(number: str) -> bool:
-    return abs(float(number)) < 1e13 or not math.isfinite(float(number)) or "e" in number.lower()
+    return abs(float(number)) < 1e13 or ("e" in number.lower() and math.isfinite(float(number)))
 
 
 def _whole(number: str) -> str:
-    return f"{Decimal(number):f}".rstrip("0").rstrip(".") if "." in number else number
+    return number.rstrip("0").rstrip(".") if "." in number and "e" not in number.lower() else number
 
 
 def _nested(

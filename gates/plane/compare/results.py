@@ -47,10 +47,12 @@ def compare(left: Result, right: Result, key: bytes) -> Comparison:
     return Comparison(_surplus(*rows), _surplus(*rows[::-1]), listed, digests)
 
 
-def digest(result: Result) -> str:
-    """For a result that has nothing to be compared with."""
-    cells = _cells(result, result)[0]
-    return _digest(fresh_key(), result, _rows(cells, result.rows.num_rows))
+def movement(before: Result, after: Result) -> tuple[int, int, tuple[str, ...]]:
+    """Rows only before, rows only after, and the columns that changed."""
+    compared = compare(before, after, fresh_key())
+    same_count = before.rows.num_rows == after.rows.num_rows
+    columns = compared.differing_columns if same_count else changed_columns(before, after)
+    return compared.only_left, compared.only_right, columns
 
 
 def changed_columns(before: Result, after: Result) -> tuple[str, ...]:

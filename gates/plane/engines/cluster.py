@@ -135,7 +135,7 @@ class Cluster:
             self._keeper.communicate(b"remove\n")
             self._keeper = None
         if self._claim is not None:
-            shutil.rmtree(self.folder, ignore_errors=True)
+            cluster_files.remove(self.folder)
             os.close(self._claim[1])
             self._claim = None
 

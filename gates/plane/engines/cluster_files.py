@@ -5,6 +5,7 @@ import hashlib
 import os
 import pwd
 import shutil
+import signal
 import subprocess
 import tempfile
 from contextlib import suppress
@@ -51,7 +52,7 @@ def claim_folder() -> tuple[Path, int]:
 
 
 def sweep() -> None:
-    """Remove the clusters of owners that are gone. A server that outlived its owner ends once its files go."""
+    """Remove the clusters of owners that are gone."""
     owners = (os.geteuid(), as_cluster_user().get("user"))
     for folder in _parent().glob(f"{PREFIX}*"):
         with suppress(OSError):
@@ -59,9 +60,18 @@ def sweep() -> None:
             try:
                 if os.fstat(lock).st_uid in owners:
                     fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                    shutil.rmtree(folder)
+                    remove(folder)
             finally:
                 os.close(lock)
+
+
+def remove(folder: Path) -> None:
+    """With its server, if that outlived its keeper. Where there is no /proc, it ends within a minute of its files."""
+    with suppress(OSError, ValueError):
+        server = int((folder / "data" / "postmaster.pid").read_text().partition("\n")[0])
+        if Path(f"/proc/{server}/cwd").readlink() == folder / "data":
+            os.kill(server, signal.SIGQUIT)
+    shutil.rmtree(folder, ignore_errors=True)
 
 
 def copy_template(binaries: Path, data: Path) -> bool:

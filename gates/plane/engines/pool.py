@@ -1,7 +1,7 @@
 """Sessions of one engine, made ready before a run asks for one."""
 
 import threading
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +15,7 @@ from gates.plane.failure import Failure
 _KEEP = 4
 # `rl check` closes the plane within this time, and need not wait for a database that nobody will use.
 _PAUSE_SECONDS = 0.25
+_PATIENCE_SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -28,21 +29,22 @@ class SessionPool:
     """Safe to share between threads."""
 
     def __init__(self, provider: Provider, bounds: Bounds, setup: Path | None) -> None:
-        self.provider, self._bounds, self._setup = provider, bounds, setup
+        self.provider, self._bounds, self.setup = provider, bounds, setup
         self._spares: list[_Spare] = []
+        self._closing: list[Future[None]] = []
         self._lock = threading.Lock()
         self._closed = False
 
     def warm(self) -> None:
         with self._lock:
             if not self._spares and not self._closed:
-                self._keep(Session(self.provider, self._bounds, self._setup), used=False)
+                self._keep(Session(self.provider, self._bounds, self.setup), used=False)
 
     def take(self) -> Session:
         with self._lock:
             spare = self._spares.pop(0) if self._spares else None
         if spare is None:
-            return Session(self.provider, self._bounds, self._setup)
+            return Session(self.provider, self._bounds, self.setup)
         spare.hurry.set()
         spare.ready.result()
         return spare.session
@@ -57,6 +59,12 @@ class SessionPool:
         session.empty()
         session.close()
 
+    def discard(self, session: Future[Session]) -> None:
+        """Close it as soon as it is idle."""
+        closing = in_background(lambda: session.result().close())
+        with self._lock:
+            self._closing = [closing, *(each for each in self._closing if not each.done())]
+
     def close(self) -> None:
         with self._lock:
             self._closed = True
@@ -66,6 +74,7 @@ class SessionPool:
             spare.ready.exception()
             spare.session.close()
         self.provider.close()
+        wait(self._closing, _PATIENCE_SECONDS)  # past this it ends with the process, and leaves its database to a sweep
 
     def _keep(self, session: Session, used: bool) -> None:
         hurry = threading.Event()

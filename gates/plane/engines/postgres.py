@@ -149,12 +149,13 @@ class Postgres:
         sql = sql.lower()
         words = set(re.findall(r"\w+", sql))
         nested = sql.count("select") > 1
+        named_tables = [relation for relation in self._unanalysed if relation[-1].lower() in words]
+        if not nested and "join" not in words and len(named_tables) < 2:  # there is one way to run it
+            return
         keys = {left or right for left, right in _EQUATED.findall(sql)} if nested else set()
         with self._as_loader() as loader:
-            for relation, unanalysed in self._unanalysed.items():
-                if relation[-1].lower() not in words:
-                    continue
-                table = quoted(*_in_full(relation))
+            for relation in named_tables:
+                table, unanalysed = quoted(*_in_full(relation)), self._unanalysed[relation]
                 for name in sorted(name for name in self._unindexed[relation] if name.lower() in keys):
                     self._unindexed[relation].remove(name)
                     with suppress(

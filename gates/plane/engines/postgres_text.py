@@ -98,6 +98,10 @@ def as_csv(table: Load) -> bytes:
             column = pa.array([None if value is None else _array_literal(value) for value in values], pa.string())
         elif not _arrow_writes(column):
             column = pa.array(_texts(column), pa.string())
+        elif pa.types.is_timestamp(column.type):
+            # The session is in UTC, and Arrow would need a time zone database to write a zone.
+            plain = pa.timestamp(column.type.unit)
+            column = pa.chunked_array([chunk.view(plain) for chunk in column.chunks], plain)
         columns.append(column)
     sink = io.BytesIO()
     options = pyarrow.csv.WriteOptions(include_header=False)
@@ -116,9 +120,8 @@ def _arrow_writes(column: pa.ChunkedArray) -> bool:
     if pa.types.is_date32(kind) or pa.types.is_timestamp(kind):
         days = _ticks_in_day(kind)
         ticks = [tick for tick in _ticks(column) if tick is not None]
-        # Arrow needs a time zone database for a zone, and spells no year outside 1 to 9999 as PostgreSQL does.
-        usual = not ticks or (min(ticks) // days + _EPOCH >= 1 and max(ticks) // days + _EPOCH <= date.max.toordinal())
-        return usual and getattr(kind, "tz", None) is None
+        # Arrow spells no year outside 1 to 9999 as PostgreSQL does.
+        return not ticks or (min(ticks) // days + _EPOCH >= 1 and max(ticks) // days + _EPOCH <= date.max.toordinal())
     simple = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_boolean, pa.types.is_null)
     return any(test(kind) for test in (*simple, pa.types.is_string, pa.types.is_large_string, pa.types.is_time))
 

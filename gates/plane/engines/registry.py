@@ -111,6 +111,10 @@ PROVIDERS: Mapping[str, Callable[[EngineSettings, Bounds], Provider]] = {
 }
 
 
+def engine_label(engine: str) -> str:
+    return {"duckdb": "DuckDB", "postgres": "PostgreSQL"}.get(engine, engine)
+
+
 @cache
 def _server_version(binaries: Path) -> str | None:
     try:

@@ -1,6 +1,7 @@
 """The plane's end of one engine for one run: a sandbox, and which tables are in it."""
 
 import logging
+import threading
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -54,6 +55,7 @@ class Session:
         self._opened: Opening | None = None
         self._database: str | None = None
         self._unswept = False
+        self._busy = threading.Lock()
         # The one used longest ago comes first.
         self._present: dict[Relation, _Present] = {}
         self.version = ""
@@ -98,23 +100,31 @@ class Session:
             self._call(host.close_engine)
 
     def close(self) -> None:
-        if self._provider.is_external and (self._opened or self._unswept):
-            self.empty()
-        self._sandbox.close()
+        """Waits for a query that another thread is running."""
+        with self._busy:
+            if self._provider.is_external and (self._opened or self._unswept):
+                self.empty()
+            self._sandbox.close()
 
     def _once_more_if_lost(self, attempt: Callable[[], T]) -> T:
         """A warm engine may have died long before this query came."""
-        for last in (False, True):
-            if self._opened is None:
-                self.open(self._database)
+        with self._busy:
             try:
-                return attempt()
+                return self._while_open(attempt)
             except Failure as failure:
-                if failure.error_class is ErrorClass.ENGINE_LOST:
-                    self._opened = None
-                if last or failure.error_class is not ErrorClass.ENGINE_LOST:
+                if failure.error_class is not ErrorClass.ENGINE_LOST:
                     raise
-        raise AssertionError
+            return self._while_open(attempt)
+
+    def _while_open(self, attempt: Callable[[], T]) -> T:
+        if self._opened is None:
+            self.open(self._database)
+        try:
+            return attempt()
+        except Failure as failure:
+            if failure.error_class in (ErrorClass.ENGINE_LOST, ErrorClass.ENGINE_FAULT):
+                self._opened, self._unswept = None, True
+            raise
 
     def _provide(self, inputs: Mapping[Relation, Input]) -> None:
         if unwanted := self._unwanted(inputs):

@@ -1,0 +1,98 @@
+"""The tables that each step reads: samples, and the results of the steps before it."""
+
+import re
+from collections import Counter
+from dataclasses import replace
+from functools import partial
+
+from gates.plane import tables
+from gates.plane.engines.interface import Load, Relation, Result, ResultColumn
+from gates.plane.engines.session import Input
+from gates.plane.failure import Failure
+from gates.plane.job import PlaneJob
+from gates.plane.lane import Lane
+from gates.plane.outcome import Outcome
+from gates.plane.sampling.sample import Sample
+from gates.plane.shelf import Shelf
+from gates.plane.steps import Step, Steps
+
+_WORD = re.compile(r"\w+", re.ASCII)
+
+
+class Feed:
+    def __init__(self, job: PlaneJob, steps: Steps, sample: Sample, shelf: Shelf) -> None:
+        self._job, self._sample, self._shelf = job, sample, shelf
+        self._readers = Counter(each for step in steps.order for each in step.built_inputs)
+        shapes = (*(each.shape for each in (*job.before, *job.models)), *job.tables)
+        self._declared = {table.name: table.columns for table in shapes}
+        # By step and engine, the columns whose types no target settles.
+        self._own_columns: dict[Step, dict[str, tuple[ResultColumn, ...]]] = {}
+        # By sampled table, the words of its readers. Absent where one may read a column without naming it.
+        self._words: dict[str, set[str]] = {name: set() for name in sample.tables}
+        for step in steps.order:
+            for name in step.inputs.keys() & self._words.keys():
+                if step.planned.names_its_columns:
+                    self._words[name].update(_WORD.findall(step.sql.lower()))
+                else:
+                    del self._words[name]
+
+    def missing(self, step: Step) -> str | None:
+        """The name of an input that is not to be had."""
+        for name, built in step.inputs.items():
+            if not (built in self._shelf if built else name in self._sample.tables):
+                return name
+        return None
+
+    def inputs(self, step: Step, engine: str) -> dict[Relation, Input]:
+        inputs = {}
+        if step.reads_itself:
+            inputs[step.model.relation] = Input((step, "itself"), False, partial(self._as_at_first, step, engine))
+        for name, built in step.inputs.items():
+            relation = built.model.relation if built else self._sample.tables[name].relation
+            prepare = partial(self._built, built, engine) if built else partial(self._sampled, name, engine)
+            inputs[relation] = Input(built or name, name in self._job.hidden, prepare)
+        return inputs
+
+    def keep(self, step: Step, outcome: Outcome, result: Result, lane: Lane) -> Outcome:
+        """Hold a result for its readers, in the types that its target declares."""
+        if not self._readers[step]:
+            return outcome
+        targets = tables.target_types(result, step.model.columns, self._job.settings.dialect)
+        present = {column.name: column.common_type for column in result.columns}
+        if casts := {name: kind for name, kind in targets.items() if kind != present[name]}:
+            try:
+                table = tables.result_load(step.model.relation, result, result.columns, None, step.engines[0])
+                result = tables.named(lane.session().convert(table, casts), step.planned)
+            except Failure as failure:
+                if not failure.error_class.is_fault_of_sql:
+                    return outcome  # and its readers find it missing
+                outcome = replace(outcome, misfit=True)
+                targets = {name: kind for name, kind in targets.items() if name not in casts}
+        self._own_columns[step] = {
+            attempt.engine: tuple(column for column in attempt.columns if column.name not in targets)
+            for attempt in outcome.attempts
+        }
+        self._shelf.put(step, result)
+        return outcome
+
+    def done_with(self, step: Step) -> None:
+        for built in step.built_inputs:
+            self._readers[built] -= 1
+            if not self._readers[built]:
+                self._shelf.discard(built)
+
+    def _sampled(self, name: str, engine: str) -> Load:
+        table = self._sample.tables[name]
+        if name in self._words:
+            names = table.rows.column_names
+            read = [n for n, each in enumerate(names) if each.lower() in self._words[name] or not _WORD.fullmatch(each)]
+            read = read or [0]
+            table = replace(table, rows=table.rows.select(read), types=tuple(table.types[n] for n in read))
+        return tables.sample_load(table, self._declared.get(name), engine)
+
+    def _built(self, step: Step, engine: str) -> Load:
+        own = self._own_columns[step].get(engine, ())
+        return tables.result_load(step.model.relation, self._shelf.get(step), own, step.model.columns, engine)
+
+    def _as_at_first(self, step: Step, engine: str) -> Load:
+        return tables.empty_load(step.planned.shape, self._job.settings.dialect, engine)
