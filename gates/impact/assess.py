@@ -16,6 +16,7 @@ from gates.project.proposal import Proposal
 from gates.report.finding import Finding
 from gates.report.gate import State
 from gates.report.impact import Change, Impact, Unresolved
+from gates.sql.schema import Schema
 from gates.words import counted
 
 _REWIRED = "Its SQL is the same, but the tables that it names or the order of their columns changed under it."
@@ -100,7 +101,11 @@ def assess(proposal: Proposal) -> Assessment:
 
 
 def _dashboards(proposal: Proposal) -> Dashboards:
-    return Dashboards()
+    if proposal.metabase is None:
+        return Dashboards()
+    from gates.impact.metabase.reach import dashboards  # most checks have no snapshot
+
+    return dashboards(proposal.metabase, Schema(proposal.base))
 
 
 def _rewired(name: str, edges: Edges) -> list[Change]:

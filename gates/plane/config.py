@@ -47,8 +47,8 @@ class CsvSettings(_Section):
     encoding: str | None = None
     delimiter: str | None = Field(default=None, min_length=1, max_length=1)
     header_line: int | None = Field(default=None, ge=1, description="The line that holds the column names.")
-    skip_after_header: int = Field(
-        default=0, ge=0, description="Rows below the header that are not data, such as units."
+    skip_after_header: int | None = Field(
+        default=None, ge=0, description="Rows below the header that are not data, such as units."
     )
     footer_rows: int | None = Field(default=None, ge=0, le=1000, description="Rows at the end that are not data.")
     short_rows: bool = Field(default=False, description="Rows may leave out their last cells, which are then NULL.")
@@ -111,7 +111,7 @@ class SampleSettings(_Section):
         default=60, ge=0, description="Time for finding rows that suit the SQL. Then the sample is plain."
     )
     scan_rows: int = Field(
-        default=1_000_000, ge=1, description="How many rows to choose from, in a table that is not Parquet."
+        default=16_000_000, ge=1, description="The most rows to copy and choose from, of a table that is not Parquet."
     )
 
 

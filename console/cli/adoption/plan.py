@@ -11,7 +11,7 @@ import yaml
 from console.cli.adoption.pipeline import Pipeline, adopt
 from console.cli.adoption.sources import NewSource
 from gates.errors import PlainError
-from gates.plane.config import PlaneFile, SampleSettings, SourceSettings, load_plane_file
+from gates.plane.config import PlaneFile, SourceSettings, load_plane_file
 from gates.plane.engines.cluster import INSTALL_HINT, find_binaries
 from gates.plane.sampling.drift import misfits, sentence, undeclared
 from gates.plane.sources.base import DataFault, Source
@@ -91,7 +91,7 @@ class Plan:
                 entries.append({"name": name, "columns": {name_of((column.name,)): column.type for column in columns}})
                 self.tables.append(name)
                 if not source.is_typed(stored):
-                    found = misfits(source, stored, columns, SampleSettings().scan_rows)
+                    found = misfits(source, stored, columns)
                     self.problems += [sentence(name, fault) for _, fault in found]
             except (DataFault, OSError) as fault:
                 self.problems.append(sentence(name, fault))

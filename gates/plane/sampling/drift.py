@@ -42,7 +42,10 @@ def find_drift(project: Project, plane: PlaneFile, tell: Callable[[str], None]) 
             for table in by_schema.get(schema, []):
                 tell(f"Reading {table.name}")
                 try:
-                    yield from _of_table(source, table, plane.sample.scan_rows)
+                    yield from _of_table(
+                        source,
+                        table,
+                    )
                 except (DataFault, OSError) as fault:
                     yield Drift(table.name, "unreadable", sentence(table.name, fault))
             for name in undeclared(source, project).values():
@@ -65,20 +68,20 @@ def sentence(table: str, fault: DataFault | OSError) -> str:
     return f"{table} {fault}." if isinstance(fault, DataFault) else f"{table} cannot be read: {fault.strerror}."
 
 
-def misfits(source: Source, stored: str, columns: Sequence[Column], rows: int) -> Iterator[tuple[Column, DataFault]]:
+def misfits(source: Source, stored: str, columns: Sequence[Column]) -> Iterator[tuple[Column, DataFault]]:
     """The columns with a value that does not fit. Raises `DataFault` if the table cannot be read at all."""
     scratch = Scratch()
-    demand = Demand(tuple(columns), rows, scratch.path)
+    demand = Demand(tuple(columns), source.first_rows, scratch.path)
     extract = source.extract(stored, demand)
     with connect() as connection, parquet_faults():
         for column in columns:
             try:
-                shelve(connection, extract, replace(demand, columns=(column,)), "portable", cap=rows)
+                shelve(connection, extract, replace(demand, columns=(column,)), "portable", cap=demand.rows)
             except DataFault as fault:
                 yield column, fault
 
 
-def _of_table(source: Source, table: Table, rows: int) -> Iterator[Drift]:
+def _of_table(source: Source, table: Table) -> Iterator[Drift]:
     stored = source.find(table.relation[-1])
     if stored is None:
         yield Drift(table.name, "missing_table", f"{table.name} is in the catalog, and not in the data.")
@@ -105,7 +108,7 @@ def _of_table(source: Source, table: Table, rows: int) -> Iterator[Drift]:
                 message = f"{table.name}.{column.name} is {column.type} in the catalog, and {kind} in the data."
                 yield Drift(table.name, "type", message, column.name, column.type, kind)
     elif present:
-        for column, fault in misfits(source, stored, present, rows):
+        for column, fault in misfits(source, stored, present):
             kind = canonical(own[paired[column.name]].type)
             yield Drift(table.name, "type", sentence(table.name, fault), column.name, column.type, kind)
 

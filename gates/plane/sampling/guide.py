@@ -7,57 +7,54 @@ from dataclasses import replace
 from itertools import chain, count, zip_longest
 from pathlib import Path
 
-from gates.plane.config import SampleSettings
 from gates.plane.job import PlaneJob, PlannedModel
 from gates.plane.sampling.blocks import Block
-from gates.plane.sampling.probes import OutOfTime, Prober
+from gates.plane.sampling.probes import Prober
 from gates.plane.sampling.search import Search
-from gates.plane.sampling.shelf import Shelf
+from gates.plane.sampling.shelf import FURTHER, Guidance, Shelf
 from gates.plane.sampling.take import NEAR_ROWS, WANTED_SHARE
 from gates.plane.sampling.translate import Readable, Translator
+from gates.plane.sources.base import OutOfTime
 from gates.project.model import Project, Table
 from gates.sql.schema import Schema
 
-# A search starts on the first rows of each table, so that its cost does not grow with the data. Where it finds
-# nothing, it looks this many times as far.
-_FURTHER = 8
 _MOST_SEEDS, _FEWEST_SEEDS = 300, 12
 # One model may spend this much of the time that is left, so that it cannot starve the others.
 _TIME_SHARE = 0.5
 
 
-def guide(
-    job: PlaneJob, shelves: Mapping[str, Shelf], sample: SampleSettings, spill: Path
-) -> tuple[dict[str, list[int]], bool]:
-    """Row numbers by table, the most wanted first; and whether the time ran out."""
-    deadline = time.monotonic() + sample.seconds
+def guide(job: PlaneJob, shelves: Mapping[str, Shelf], cap: int, seconds: float, spill: Path) -> Guidance:
+    deadline = time.monotonic() + seconds
     views = {name: f"t{number}" for number, name in enumerate(shelves)}
     serial = count()
-    roots = [
-        root for side in (job.models, job.before) for root in _roots(job, side, shelves, views, sample.rows, serial)
-    ]
-    share = int(sample.rows * WANTED_SHARE) // max(1, len(roots))
+    roots = [root for side in (job.models, job.before) for root in _roots(job, side, shelves, views, cap, serial)]
+    share = int(cap * WANTED_SHARE) // max(1, len(roots))
     seeds = max(_FEWEST_SEEDS, min(_MOST_SEEDS, share // 4))
-    most = min(sample.rows, max(400, 2 * share))
+    most = min(cap, max(400, 2 * share))
     found: dict[Block, dict[str, list[int]]] = {}
+    unmet: set[str] = set()
     late, horizon, pending = False, NEAR_ROWS, roots
     with closing(Prober({views[name]: shelf for name, shelf in shelves.items()}, spill)) as prober:
         while pending:
             prober.look_at(horizon)
-            lacking = []
+            further = []
             for root in pending:
                 search, now = Search(prober, seeds, most), time.monotonic()
                 prober.deadline = now + (deadline - now) * (_TIME_SHARE if len(pending) > 1 else 1)
                 try:
                     search.visit(root)
                     found[root] = search.rows()
-                    lacking += [root] * search.lacking
+                    lacking = _large_tables(root) if search.lacking else set()
+                    if any(shelves[name].rows > horizon for name in lacking):
+                        further.append(root)
+                    else:
+                        unmet |= lacking
                 except OutOfTime:
                     late = True
                 prober.drop(search.tables)
-            pending = [root for root in lacking if _largest(root, shelves) > horizon]
-            horizon *= _FURTHER
-    return {name: _in_turn([found.get(root, {}).get(name, []) for root in roots]) for name in shelves}, late
+            pending, horizon = further, horizon * FURTHER
+    wanted = {name: _in_turn([found.get(root, {}).get(name, []) for root in roots])[:cap] for name in shelves}
+    return Guidance(wanted, late, tuple(sorted(unmet)))
 
 
 def _roots(
@@ -97,13 +94,13 @@ def _roots(
             yield block
 
 
-def _largest(root: Block, shelves: Mapping[str, Shelf]) -> int:
+def _large_tables(root: Block) -> set[str]:
     seen, pending = {root}, [root]
     for block in pending:
         below = {*block.arms, *(inlet.block for inlet in block.inlets)} - seen
         seen |= below
         pending += below
-    return max(shelves[name].rows for block in seen for name in block.numbers.values())
+    return {name for block in seen for name in block.numbers.values()}
 
 
 def _in_turn(wishes: list[list[int]]) -> list[int]:

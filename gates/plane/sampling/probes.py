@@ -1,8 +1,6 @@
 """Runs SQL made from an author's, on a connection that can read the shelves and nothing else."""
 
 import json
-import threading
-import time
 from collections.abc import Iterable, Mapping
 from itertools import count
 from pathlib import Path
@@ -12,16 +10,12 @@ import duckdb
 
 from gates.plane.sampling.blocks import Block, Piece
 from gates.plane.sampling.shelf import Shelf
-from gates.plane.sources.local import connect
+from gates.plane.sources.local import connect, stopped_at
 from gates.plane.sources.names import literal
 
 _MAX_SHARED_BLOCKS = 150
 _QUERY_NODES = {"SELECT_NODE", "SET_OPERATION_NODE", "RECURSIVE_CTE_NODE", "CTE_NODE"}
 _TABLE_FUNCTIONS = {"unnest", "generate_series"}
-
-
-class OutOfTime(Exception):
-    pass
 
 
 class Prober:
@@ -48,28 +42,20 @@ class Prober:
                 )
 
     def keep(self, query: Piece) -> tuple[str, int] | None:
-        """The table that now holds the query's rows, and how many. None if it does not run."""
+        """The table that now holds the query's rows, and how many. None if it does not run. Raises `OutOfTime`."""
         shared = _shared(query.reads)
         if len(shared) > _MAX_SHARED_BLOCKS:
             return None
         definitions = ", ".join(f"{block.name} AS ({block.query.sql})" for block in shared)
         sql = f"WITH RECURSIVE {definitions} {query.sql}" if shared else query.sql
-        name, left = f"found{next(self._serial)}", self.deadline - time.monotonic()
-        if left <= 0:
-            raise OutOfTime
-        timer = threading.Timer(left, self._connection.interrupt)
-        timer.start()
+        name = f"found{next(self._serial)}"
         try:
-            if not self._only_reads(sql):
-                return None
-            return name, self._connection.execute(f"CREATE TABLE {name} AS {sql}").fetchall()[0][0]
-        except duckdb.InterruptException:
-            raise OutOfTime from None
+            with stopped_at(self.deadline, self._connection):
+                if not self._only_reads(sql):
+                    return None
+                return name, self._connection.execute(f"CREATE TABLE {name} AS {sql}").fetchall()[0][0]
         except (duckdb.Error, MemoryError):
             return None
-        finally:
-            timer.cancel()
-            timer.join()
 
     def read(self, table: str, columns: Iterable[str]) -> list[tuple[Any, ...]]:
         return self._connection.execute(f"SELECT {', '.join(columns)} FROM {table}").fetchall()

@@ -3,7 +3,10 @@
 import hashlib
 import logging
 import threading
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
@@ -14,7 +17,9 @@ from gates.plane.sampling import steps
 from gates.plane.sampling.cache import Cache
 from gates.plane.sampling.sample import Sample, SampledTable
 from gates.plane.sampling.scratch import Scratch, sweep
+from gates.plane.sampling.shelf import Guidance
 from gates.plane.sampling.stock import Stocked, Stocking, faults_of
+from gates.plane.sources.base import OutOfTime
 from gates.sandbox.pool import SandboxPool
 from gates.sandbox.process import Sandbox, SandboxError
 
@@ -22,9 +27,6 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 log = logging.getLogger(__name__)
-
-# Row numbers by table, and whether the search was cut short.
-_Guidance = tuple[dict[str, list[int]], bool]
 
 # Seconds past the budget at which a search that does not stop when asked is killed.
 _GRACE = 3
@@ -41,7 +43,7 @@ class Sampler:
         self._pool = SandboxPool(steps.PRELOAD, (plane.limits.memory_mb + _RESERVED_MB) * _MB, keep=2)
         self._stocked: Cache[Stocked] = Cache(2048 * _MB)
         self._taken: Cache[pa.Table] = Cache(128 * _MB)
-        self._guided: Cache[_Guidance] = Cache(500_000)
+        self._guided: Cache[Guidance] = Cache(500_000)
         self._scratch: Scratch | None = None
         self._lock = threading.Lock()
 
@@ -52,16 +54,17 @@ class Sampler:
         """Raises `PlainError`, whose sentence holds no value and names no hidden table."""
         try:
             with self._pool.borrow() as sandbox:
-                stock = Stocking(self._plane, job, sandbox, self._own_scratch(), self._stocked).stock()
-                wanted, plain = self._guide(sandbox, job, stock)
+                with closing(Stocking(self._plane, job, sandbox, self._own_scratch(), self._stocked)) as stocking:
+                    stocking.read_first()
+                    guidance = self._guide(stocking)
                 tables = {}
-                for name, stocked in stock.items():
+                for name, stocked in stocking.stocked.items():
                     with faults_of(name, job):
-                        rows = self._take(sandbox, stocked, wanted.get(name, ()))
-                    tables[name] = SampledTable(
-                        stocked.relation, rows, stocked.shelf.types, stocked.shelf.extract.snapshot
-                    )
-                return Sample(tables, plain)
+                        rows, shelf = self._take(sandbox, stocked, guidance.wanted.get(name, ())), stocked.shelf
+                    tables[name] = SampledTable(stocked.relation, rows, shelf.types, shelf.extract.snapshot)
+                return Sample(tables, guidance.late)
+        except OutOfTime:
+            raise PlainError("The sources could not be read within the plane's `limits.run_seconds`.") from None
         except SandboxError as error:
             raise PlainError(f"The sample could not be drawn: {error}.") from None
         except OSError as error:
@@ -85,32 +88,50 @@ class Sampler:
                 self._scratch = Scratch()
             return self._scratch
 
-    def _guide(self, sandbox: Sandbox, job: PlaneJob, stock: Mapping[str, Stocked]) -> _Guidance:
-        sample = self._plane.sample
-        if all(stocked.shelf.rows <= sample.rows for stocked in stock.values()):
-            return {}, False
+    def _guide(self, stocking: Stocking) -> Guidance:
+        """Searches; and where a source has rows that were not read, and the SQL found none, reads on."""
+        deadline = time.monotonic() + self._plane.sample.seconds
+        guidance = self._search(stocking, deadline)
+        while not guidance.late and (cut := [name for name in guidance.lacking if stocking.has_more(name)]):
+            before = dict(stocking.stocked)
+            try:
+                stocking.read_further(cut, deadline)
+                further = self._search(stocking, deadline)
+            except OutOfTime:
+                further = Guidance(late=True)
+            if further.late:
+                stocking.stocked = before
+                return replace(guidance, late=True)
+            guidance = further
+        return guidance
+
+    def _search(self, stocking: Stocking, deadline: float) -> Guidance:
+        job, stock, cap = stocking.job, stocking.stocked, self._plane.sample.rows
+        if all(stocked.shelf.rows <= cap for stocked in stock.values()):
+            return Guidance()
         # The date, because the SQL may ask for it.
         inputs = job, [stocked.folder.path for stocked in stock.values()], datetime.now(UTC).date()
         key = hashlib.sha256(repr(inputs).encode(errors="backslashreplace")).digest()
         if kept := self._guided.get(key):
             return kept
-        shelves, spill = {name: stocked.shelf for name, stocked in stock.items()}, self._own_scratch().folder()
+        shelves, spill = {name: stocked.shelf for name, stocked in stock.items()}, stocking.scratch.folder()
+        left = max(0, deadline - time.monotonic())
         try:
-            wanted, plain = sandbox.call(steps.guide, job, shelves, sample, spill.path, seconds=sample.seconds + _GRACE)
+            guidance = stocking.sandbox.call(steps.guide, job, shelves, cap, left, spill.path, seconds=left + _GRACE)
         except SandboxError as error:  # what the SQL does is for the dry run to say
             log.info("The search for rows was given up: %s", error)
-            return {}, True
-        if not plain:
-            self._guided.put(key, (wanted, plain), size=1 + sum(map(len, wanted.values())))
-        return wanted, plain
+            return Guidance(late=True)
+        if not guidance.late:
+            self._guided.put(key, guidance, size=1 + sum(map(len, guidance.wanted.values())))
+        return guidance
 
     def _take(self, sandbox: Sandbox, stocked: Stocked, wanted: Sequence[int]) -> "pa.Table":
         # A folder holds one version of one table, and its name is never used again.
-        key, sample = (stocked.folder.path, tuple(wanted)), self._plane.sample
+        key = stocked.folder.path, tuple(wanted)
         rows = self._taken.get(key)
         if rows is None:
             seconds = self._plane.limits.run_seconds
-            rows = sandbox.call(steps.take, stocked.shelf, wanted, sample.rows, sample.scan_rows, seconds=seconds)
+            rows = sandbox.call(steps.take, stocked.shelf, wanted, self._plane.sample.rows, seconds=seconds)
             if stocked.lasting:
                 self._taken.put(key, rows, rows.nbytes + 64 * len(wanted))
         return rows

@@ -1,10 +1,25 @@
 """An extract in its declared types, numbered so that rows can be picked from it."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from gates.plane.sampling.fitting import Fit
 from gates.plane.sources.base import Extract
 from gates.project.model import Column
+
+# A search starts on the first rows of each table, so that its cost does not grow with the data. Where it finds
+# nothing, it looks this many times as far.
+FURTHER = 8
+
+
+@dataclass(frozen=True)
+class Guidance:
+    # Row numbers by table, the most wanted first.
+    wanted: Mapping[str, list[int]] = field(default_factory=dict)
+    # The time ran out.
+    late: bool = False
+    # The tables of models that found no row on the whole of their shelves.
+    lacking: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -12,6 +27,8 @@ class Shelf:
     extract: Extract
     # The number of each file's first row, and then the number of rows.
     offsets: tuple[int, ...]
+    # So many rows are known to fit their types. Others are checked when they are taken.
+    checked: int
     columns: tuple[Column, ...] = ()
     types: tuple[str, ...] = ()
     fits: tuple[Fit, ...] = ()

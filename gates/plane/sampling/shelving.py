@@ -25,7 +25,7 @@ def shelve(connection: duckdb.DuckDBPyConnection, extract: Extract, demand: Dema
     if _VIRTUAL_COLUMNS & {name.lower() for name in stored}:
         raise DataFault("has a column called file_index or file_row_number, which the Parquet reader keeps for itself")
     stored.pop(LINE, None)
-    shelf = Shelf(extract, _offsets(connection, extract.files))
+    shelf = Shelf(extract, _offsets(connection, extract.files), demand.rows)
     columns = demand.columns
     names = [list(stored)[position] for position in pick(list(stored), columns)]
     types = [

@@ -6,9 +6,8 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gates.plane.config import SampleSettings
 from gates.plane.job import PlaneJob
-from gates.plane.sampling.shelf import Shelf
+from gates.plane.sampling.shelf import Guidance, Shelf
 from gates.plane.sources.base import Demand, Extract
 
 if TYPE_CHECKING:
@@ -25,19 +24,17 @@ def shelve(extract: Extract, demand: Demand, dialect: str, cap: int) -> Shelf:
         return shelving.shelve(connection, extract, demand, dialect, cap)
 
 
-def guide(
-    job: PlaneJob, shelves: Mapping[str, Shelf], sample: SampleSettings, spill: Path
-) -> tuple[dict[str, list[int]], bool]:
+def guide(job: PlaneJob, shelves: Mapping[str, Shelf], cap: int, seconds: float, spill: Path) -> Guidance:
     from gates.plane.sampling import guide
 
-    return guide.guide(job, shelves, sample, spill)
+    return guide.guide(job, shelves, cap, seconds, spill)
 
 
-def take(shelf: Shelf, wanted: Sequence[int], cap: int, scan_rows: int) -> "pa.Table":
+def take(shelf: Shelf, wanted: Sequence[int], cap: int) -> "pa.Table":
     from gates.plane.sampling import take
 
     with _reading() as connection:
-        return take.take(connection, shelf, wanted, cap, scan_rows)
+        return take.take(connection, shelf, wanted, cap)
 
 
 @cache

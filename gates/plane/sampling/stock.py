@@ -1,9 +1,10 @@
 """Finds a job's tables in their sources and puts them on shelves, or reuses the shelves of unchanged tables."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 
 from gates.errors import PlainError
 from gates.plane.config import PlaneFile
@@ -12,7 +13,7 @@ from gates.plane.sampling import steps
 from gates.plane.sampling.cache import Cache
 from gates.plane.sampling.inputs import gather
 from gates.plane.sampling.scratch import Folder, Scratch
-from gates.plane.sampling.shelf import Shelf
+from gates.plane.sampling.shelf import FURTHER, Shelf
 from gates.plane.sources.base import DataFault, Demand, MissingColumn, Source, pick
 from gates.plane.sources.registry import open_source, schema_of
 from gates.project.model import Column, Relation, Table
@@ -39,11 +40,29 @@ class Stocking:
     sandbox: Sandbox
     scratch: Scratch
     cache: Cache[Stocked]
+    stocked: dict[str, Stocked] = field(default_factory=dict)
+    _sources: dict[str, Source] = field(default_factory=dict)
+    _origins: dict[str, tuple[Source, str, Table]] = field(default_factory=dict)
 
-    def stock(self) -> dict[str, Stocked]:
-        self._sources: dict[str, Source] = {}
-        with ExitStack() as self._open:
-            return gather(self.job, self._table, self._held)
+    def read_first(self) -> None:
+        self.stocked = gather(self.job, self._table, self._held)
+
+    def has_more(self, name: str) -> bool:
+        """Whether its copy stopped at the rows that were asked for, and more may be asked for."""
+        shelf = self.stocked[name].shelf
+        return shelf.rows == shelf.checked < self.plane.sample.scan_rows
+
+    def read_further(self, names: Iterable[str], deadline: float) -> None:
+        """Raises `OutOfTime`."""
+        for name in names:
+            with faults_of(name, self.job):
+                self.stocked[name] = self._stock(
+                    *self._origins[name], self.stocked[name].shelf.rows * FURTHER, deadline
+                )
+
+    def close(self) -> None:
+        for source in self._sources.values():
+            source.close()
 
     def _table(self, table: Table) -> Stocked:
         with faults_of(table.name, self.job):
@@ -69,20 +88,22 @@ class Stocking:
         if schema is None:
             return None
         if schema not in self._sources:
-            self._sources[schema] = self._open.enter_context(open_source(self.plane, schema))
+            self._sources[schema] = open_source(self.plane, schema)
         return self._sources[schema]
 
-    def _stock(self, source: Source, stored: str, table: Table) -> Stocked:
-        version, dialect = source.version(stored), self.job.settings.dialect
-        key = table.relation, version, dialect, tuple((column.name, column.type) for column in table.columns or ())
+    def _stock(self, source: Source, stored: str, table: Table, further: int = 0, deadline: float = 0) -> Stocked:
+        sample, seconds, dialect = self.plane.sample, self.plane.limits.run_seconds, self.job.settings.dialect
+        # One more than the cap, to tell a table that fits from one that does not.
+        rows = max(min(further or source.first_rows, sample.scan_rows), sample.rows + 1)
+        version, declared = source.version(stored), tuple((column.name, column.type) for column in table.columns or ())
+        key = table.relation, version, dialect, declared, rows
+        self._origins[table.name] = source, stored, table
         if version is not None and (kept := self.cache.get(key)) and kept.shelf.extract.files[0].exists():
             return kept
-        folder, sample = self.scratch.folder(), self.plane.sample
-        demand = Demand(_columns(source, stored, table), max(sample.scan_rows, sample.rows), folder.path)
+        folder = self.scratch.folder()
+        demand = Demand(_columns(source, stored, table), rows, folder.path, deadline or time.monotonic() + seconds)
         extract = source.extract(stored, demand)
-        shelf = self.sandbox.call(
-            steps.shelve, extract, demand, dialect, sample.rows, seconds=self.plane.limits.run_seconds
-        )
+        shelf = self.sandbox.call(steps.shelve, extract, demand, dialect, sample.rows, seconds=seconds)
         stocked = Stocked(table.relation, shelf, folder, lasting=version is not None)
         if stocked.lasting:
             self.cache.put(key, stocked, size=2**20 + sum(file.lstat().st_size for file in folder.path.rglob("*")))

@@ -18,18 +18,16 @@ WANTED_SHARE = 0.8
 _NULLS_A_COLUMN = 3
 
 
-def take(
-    connection: duckdb.DuckDBPyConnection, shelf: Shelf, wanted: Sequence[int], cap: int, scan_rows: int
-) -> pa.Table:
+def take(connection: duckdb.DuckDBPyConnection, shelf: Shelf, wanted: Sequence[int], cap: int) -> pa.Table:
     """`wanted` holds row numbers, the most wanted first. Rows come in the order in which they are stored."""
     condition = "true"
     if shelf.rows > cap:
-        numbers = _choose(connection, shelf, wanted, cap, scan_rows)
+        numbers = _choose(connection, shelf, wanted, cap)
         connection.register("chosen", pa.table({"number": pa.array(numbers, pa.int64())}))
         condition = f"{shelf.number} IN (SELECT number FROM chosen)"
         if len(shelf.extract.files) > 1:
             condition += f" AND file_index IN ({', '.join(map(str, _files_of(shelf, numbers)))})"
-        if shelf.rows > scan_rows:
+        if shelf.rows > shelf.checked:
             check(connection, shelf, condition)
     # Arrow's time has no zone.
     items = [
@@ -40,11 +38,9 @@ def take(
     return table.rename_columns([column.name for column in shelf.columns])
 
 
-def _choose(
-    connection: duckdb.DuckDBPyConnection, shelf: Shelf, wanted: Sequence[int], cap: int, scan_rows: int
-) -> list[int]:
+def _choose(connection: duckdb.DuckDBPyConnection, shelf: Shelf, wanted: Sequence[int], cap: int) -> list[int]:
     led = wanted[: max(1, int(cap * WANTED_SHARE))]
-    nulls = _with_nulls(connection, shelf, scan_rows)[: max(1, cap // 10)]
+    nulls = _with_nulls(connection, shelf)[: max(1, cap // 10)]
     chosen = dict.fromkeys(chain(led, nulls))
     # The last rows are the newest. The first tend to join the first of other tables. The others are spread evenly.
     left = max(0, cap - len(chosen))
@@ -54,11 +50,11 @@ def _choose(
     return sorted(islice(chosen, cap))
 
 
-def _with_nulls(connection: duckdb.DuckDBPyConnection, shelf: Shelf, scan_rows: int) -> list[int]:
+def _with_nulls(connection: duckdb.DuckDBPyConnection, shelf: Shelf) -> list[int]:
     """Every column's first NULL, then every column's second. Parquet's statistics spare reading columns with none."""
     searches = " UNION ALL ".join(
         f"(SELECT row_number() OVER () AS turn, {shelf.number} AS number FROM {shelf.scan} "
-        f"WHERE {fit.value} IS NULL AND {shelf.first(scan_rows)} LIMIT {_NULLS_A_COLUMN})"
+        f"WHERE {fit.value} IS NULL AND {shelf.first(shelf.checked)} LIMIT {_NULLS_A_COLUMN})"
         for fit in shelf.fits
     )
     return list(dict.fromkeys(number for _, number in sorted(connection.execute(searches).fetchall())))

@@ -154,7 +154,8 @@ class Translator:
             return _UNKNOWN
         name = "generate_series" if isinstance(call, exp.GenerateSeries) else "unnest"
         ordinality = " WITH ORDINALITY" if len(source.fields) > 1 else ""
-        return glued(f"{name}(", joined(", ", *map(self._piece, source.arguments)), f"){ordinality} AS {alias}")
+        arguments = [each for each in call.iter_expressions() if each.arg_key not in ("alias", "offset")]
+        return glued(f"{name}(", joined(", ", *map(self._piece, arguments)), f"){ordinality} AS {alias}")
 
     def _join_condition(self, join: Join) -> Piece:
         equal = [glued(self._reference(each.left), " = ", self._reference(each.right)) for each in join.merged]

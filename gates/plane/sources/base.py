@@ -1,5 +1,7 @@
 """What every source offers: its tables, their columns, and a table's rows as Parquet files on the plane."""
 
+import math
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -28,6 +30,17 @@ class Demand:
     rows: int
     # An empty private folder, which lasts as long as the extract is in use.
     folder: Path
+    # On the monotonic clock. A source that is still copying then raises `OutOfTime`.
+    deadline: float = math.inf
+
+
+class OutOfTime(Exception):
+    pass
+
+
+def check_time(deadline: float) -> None:
+    if time.monotonic() >= deadline:
+        raise OutOfTime
 
 
 @dataclass(frozen=True)
@@ -50,6 +63,9 @@ class Extract:
 
 class Source(ABC):
     """One schema's tables, for one thread and one draw. It connects when first asked, and only ever reads."""
+
+    # How many rows to read of a table at first. More are read only if the SQL finds nothing to do on these.
+    first_rows = 250_000
 
     def __init__(self, schema: str, settings: SourceSettings, folder: Path) -> None:
         self.schema, self.settings, self._folder = schema, settings, folder

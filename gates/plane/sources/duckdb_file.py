@@ -8,7 +8,7 @@ import duckdb
 
 from gates.plane.config import expand
 from gates.plane.sources.base import DataFault, Demand, Extract, Source, file_version, pick
-from gates.plane.sources.local import connect, describe
+from gates.plane.sources.local import connect, describe, stopped_at
 from gates.plane.sources.names import literal
 from gates.plane.sources.types import declarable
 from gates.project.model import Column
@@ -48,7 +48,8 @@ class DuckDbSource(Source):
         file = demand.folder / "0.parquet"
         query = f"SELECT {items} FROM {self._relation(table)} LIMIT {demand.rows}"
         try:
-            self._connection.execute(f"COPY ({query}) TO {literal(file)} (FORMAT parquet, ROW_GROUP_SIZE 32768)")
+            with stopped_at(demand.deadline, self._connection):
+                self._connection.execute(f"COPY ({query}) TO {literal(file)} (FORMAT parquet, ROW_GROUP_SIZE 32768)")
         except duckdb.Error as error:
             raise _unreadable(error) from None
         return Extract((file,), types=as_text)

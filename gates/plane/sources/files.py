@@ -4,6 +4,7 @@ import os
 import re
 import tempfile
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from urllib.parse import quote, unquote
@@ -17,6 +18,9 @@ _SUFFIX = re.compile(r"\.(?:(?P<parquet>parquet|parq|pq)|(?:csv|tsv)(?:\.gz)?)$"
 
 
 class FileSource(Source):
+    # A file's values are checked against their types as far as it is read, and a file is read once for each version.
+    first_rows = 1_000_000
+
     def tables(self) -> Sequence[str]:
         return list(self._entries)
 
@@ -57,7 +61,8 @@ class FileSource(Source):
         own = tuple(column for column in demand.columns if not keys.find(column.name))
         settings, left, done = self.settings.csv_for(sql_name(table)), demand.rows, 0
         while done < len(files) and left > 0:
-            left -= convert(files[done], origins[done], settings, own, left, places[done])
+            part = replace(demand, columns=own, rows=left)
+            left -= convert(files[done], origins[done], settings, part, places[done])
             done += 1
         return Extract(tuple(places[:done]), origins)
 

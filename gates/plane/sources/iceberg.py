@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 
 from gates.errors import PlainError
 from gates.plane.config import expand
-from gates.plane.sources.base import Demand, Extract, Source, pick
+from gates.plane.sources.base import Demand, Extract, OutOfTime, Source, check_time, pick
 from gates.plane.sources.types import declarable
 from gates.project.model import Column
 
@@ -46,6 +46,7 @@ class IcebergSource(Source):
             schema = scan.projection().as_arrow()
             with pq.ParquetWriter(file, schema) as writer:
                 for batch in _batches(scan, demand.rows):
+                    check_time(demand.deadline)
                     writer.write_batch(batch.cast(schema))
         return Extract((file,), snapshot=str(snapshot.snapshot_id) if snapshot else None)
 
@@ -83,7 +84,7 @@ class IcebergSource(Source):
         """pyiceberg passes on the errors of many libraries, and their texts hold addresses and credentials."""
         try:
             yield
-        except PlainError:
+        except (PlainError, OutOfTime):
             raise
         except Exception as error:
             raise self.unreachable(f"Iceberg: {type(error).__name__}") from None

@@ -1,12 +1,14 @@
 """The DuckDB connection that reads sources."""
 
+import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import duckdb
 
-from gates.plane.sources.base import DataFault
+from gates.plane.sources.base import DataFault, OutOfTime, check_time
 
 MEMORY = "192MB"
 
@@ -27,6 +29,21 @@ def connect(spill: Path | None = None) -> duckdb.DuckDBPyConnection:
     # The file cache would hold on to every page that a scan reads.
     connection.execute("SET TimeZone = 'UTC'; SET enable_external_file_cache = false; SET enable_progress_bar = false")
     return connection
+
+
+@contextmanager
+def stopped_at(deadline: float, connection: duckdb.DuckDBPyConnection) -> Iterator[None]:
+    """Raises `OutOfTime`."""
+    check_time(deadline)
+    timer = threading.Timer(min(deadline - time.monotonic(), threading.TIMEOUT_MAX), connection.interrupt)
+    timer.start()
+    try:
+        yield
+    except duckdb.InterruptException:
+        raise OutOfTime from None
+    finally:
+        timer.cancel()
+        timer.join()
 
 
 @contextmanager

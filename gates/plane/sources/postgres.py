@@ -85,7 +85,8 @@ class PostgresSource(Source):
         file, connection = demand.folder / "0.parquet", self._connection
         # The savepoint keeps the snapshot usable after a table that cannot be read.
         with self._faults(), connection.transaction(), connection.cursor().copy(query) as copy:
-            write_text(file, names, (list(zip(*batch, strict=True)) for batch in batches(copy.rows(), len(names))))
+            columns = (list(zip(*batch, strict=True)) for batch in batches(copy.rows(), len(names)))
+            write_text(file, names, columns, demand.deadline)
         return Extract((file,), types=types, snapshot=self._rows("SELECT txid_current_snapshot()::text")[0][0])
 
     def close(self) -> None:

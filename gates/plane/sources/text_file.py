@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from gates.plane.sources.base import LINE
+from gates.plane.sources.base import LINE, check_time
 
 Row = TypeVar("Row", bound=Sequence[Any])
 
@@ -28,13 +28,16 @@ def batches(rows: Iterable[Row], width: int) -> Iterator[list[Row]]:
         yield batch
 
 
-def write_text(path: Path, names: Sequence[str], columns_by_batch: Iterable[Sequence[Sequence[Any]]]) -> int:
+def write_text(
+    path: Path, names: Sequence[str], columns_by_batch: Iterable[Sequence[Sequence[Any]]], deadline: float
+) -> int:
     """Returns the number of rows."""
     schema = pa.schema([(name, pa.int64() if name == LINE else pa.string()) for name in names])
     rows = 0
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("wb") as file, pq.ParquetWriter(file, schema, write_statistics=False) as writer:
         for columns in columns_by_batch:
+            check_time(deadline)
             arrays = [pa.array(values, kind) for values, kind in zip(columns, schema.types, strict=True)]
             writer.write_batch(pa.record_batch(arrays, schema=schema))
             rows += len(columns[0])

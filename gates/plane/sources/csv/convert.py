@@ -6,11 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from gates.plane.config import CsvSettings
-from gates.plane.sources.base import LINE, DataFault, pick
-from gates.plane.sources.csv.spelling import MOMENTS, SURE_NULLS, Speller
-from gates.plane.sources.csv.table import CsvTable, read_table
+from gates.plane.sources.base import LINE, DataFault, Demand, pick
+from gates.plane.sources.csv.spelling import MOMENTS, Speller
+from gates.plane.sources.csv.table import SURE_NULLS, CsvTable, read_table
 from gates.plane.sources.text_file import batches, write_text
-from gates.project.model import Column
 from gates.sql.types import NUMBERS, Family, family
 
 _ADVICE = {
@@ -25,8 +24,9 @@ _ADVICE = {
 }
 
 
-def convert(path: Path, shown: str, settings: CsvSettings, columns: Sequence[Column], rows: int, target: Path) -> int:
+def convert(path: Path, shown: str, settings: CsvSettings, demand: Demand, target: Path) -> int:
     """Returns the number of rows. Conventions show only as the file is read; where they differ, it is read again."""
+    columns = demand.columns
 
     def write(conventions: Sequence[str], nulls: frozenset[str]) -> tuple[int, list[Speller], str]:
         spellers = [
@@ -34,9 +34,11 @@ def convert(path: Path, shown: str, settings: CsvSettings, columns: Sequence[Col
             for column, convention in zip(columns, conventions, strict=True)
         ]
         names = [column.name for column in columns]
-        with read_table(path, shown, settings, names) as table:
+        with read_table(path, shown, settings, columns) as table:
             positions = pick(table.header, columns)
-            count = write_text(target, [*names, LINE], _respelled(table, positions, spellers, rows))
+            count = write_text(
+                target, [*names, LINE], _respelled(table, positions, spellers, demand.rows), demand.deadline
+            )
         return count, spellers, table.delimiter
 
     assumed = [_assume(family(column.type), settings) for column in columns], frozenset(settings.nulls or ())

@@ -9,9 +9,9 @@ from pathlib import Path
 from gates.plane.config import CsvSettings
 from gates.plane.sources.base import DataFault
 from gates.plane.sources.csv import dates
+from gates.plane.sources.csv.header import looks_like_data
 from gates.plane.sources.csv.numbers import read_number
-from gates.plane.sources.csv.spelling import NULL_WORDS
-from gates.plane.sources.csv.table import EMPTY_TEXT, looks_like_data, read_table
+from gates.plane.sources.csv.table import EMPTY_TEXT, NOT_FINITE, NULL_WORDS, read_table
 from gates.plane.sources.names import sql_names
 from gates.plane.sources.text_file import batches
 from gates.plane.sources.types import MAX_DIGITS
@@ -23,7 +23,6 @@ _MAX_SCALE = 6
 # Postcodes, phone numbers and account numbers.
 _CODE = re.compile(r"0\d.*|\+\d{7,}|\+?\d+( \d+)*(?<! \d{3})(?<= \d\d)|\(\d+\) ?\d.*")
 _TRUTHS = frozenset({"true", "false", "yes", "no", "wahr", "falsch", "vrai", "faux"})
-_NOT_FINITE = frozenset({"nan", "inf", "-inf", "infinity", "-infinity"})
 
 
 @dataclass
@@ -31,7 +30,7 @@ class _Evidence:
     settings: CsvSettings
     possible: set[str] = field(default_factory=lambda: {"boolean", "number", "moment", "time"})
     seen: bool = False
-    # For each decimal mark that reads every cell: the most digits before it and after it, and the largest whole part.
+    # For each decimal mark that reads every cell: the largest whole part, and the most digits after the mark.
     sizes: dict[str, tuple[int, int]] = field(default_factory=lambda: {"point": (0, 0), "comma": (0, 0)})
     floating: bool = False
     timed: bool = False
@@ -63,7 +62,7 @@ class _Evidence:
         return cell.lower() in _TRUTHS
 
     def _number(self, cell: str) -> bool:
-        if cell.lower() in _NOT_FINITE:
+        if cell in NOT_FINITE:
             self.floating = True
             return True
         if len(cell) > 2 * MAX_DIGITS or _CODE.fullmatch(cell):

@@ -8,12 +8,9 @@ from dataclasses import dataclass, field
 from gates.plane.config import CsvSettings
 from gates.plane.sources.csv import dates
 from gates.plane.sources.csv.numbers import read_number
-from gates.plane.sources.csv.table import EMPTY_TEXT
+from gates.plane.sources.csv.table import EMPTY_TEXT, NULL_WORDS
 from gates.sql.types import NUMBERS, Family
 
-# These can only mean NULL in a column of numbers or dates. In a column of text, NA may be Namibia.
-SURE_NULLS = frozenset({"NULL", "null", "\\N"})
-NULL_WORDS = SURE_NULLS | {"NA", "N/A", "n/a", "#N/A", "None", "<NA>", "NaT"}
 TRUTHS = {
     **dict.fromkeys(("true", "t", "yes", "y", "1", "1.0", "wahr", "vrai", "verdadero", "ja", "oui"), "true"),
     **dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "falsch", "faux", "falso", "nein", "non"), "false"),

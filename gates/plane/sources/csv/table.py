@@ -1,11 +1,11 @@
-"""Finds the table in a CSV file: its delimiter, its header, and the rows that are data."""
+"""Finds the table in a CSV file: the rows below its header that are data."""
 
 import csv
 import re
 import zlib
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -14,16 +14,23 @@ from typing import Any
 from gates.plane.config import CsvSettings
 from gates.plane.sources.base import DataFault
 from gates.plane.sources.csv.encoding import open_text, unknown_encoding
+from gates.plane.sources.csv.header import TOP_LINES, VALUE, find_header
 from gates.plane.sources.names import Names
+from gates.project.model import Column
+from gates.sql.types import NUMBERS, family
 
 # Stands for `""`, in a file that tells it apart from a cell with nothing in it. No text file holds a lone surrogate.
 EMPTY_TEXT = "\ud800"
+# These can only mean NULL in a column of numbers or dates. In a column of text, NA may be Namibia.
+SURE_NULLS = frozenset({"NULL", "null", "\\N"})
+NULL_WORDS = SURE_NULLS | {"NA", "N/A", "n/a", "#N/A", "None", "<NA>", "NaT"}
+NOT_FINITE = frozenset({"nan", "NaN", "inf", "-inf", "Inf", "-Inf", "Infinity", "-Infinity"})
 
-_DELIMITERS = ",;\t|"
-_TOP_LINES = 200
+_ROWS_TO_COMPARE = 50
 _MAX_CELL = 64 * 1024 * 1024
-_TOTAL = re.compile(r"(grand |sub)?(totals?|totaa?le?|sum|summe|gesamt(summe)?|suma|somme)\b:?.{0,20}", re.IGNORECASE)
-_VALUE = re.compile(r"[-+]?\d[\d.,:/ -]*")
+_TOTAL = re.compile(
+    r"(grand |sub)?(totals?|totaa?le?|sum|summe|gesamt(summe)?|suma|somme)\b:?(?P<more>.{0,20})", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -35,12 +42,12 @@ class CsvTable:
 
 
 @contextmanager
-def read_table(path: Path, shown: str, settings: CsvSettings, declared: Sequence[str] = ()) -> Iterator[CsvTable]:
+def read_table(path: Path, shown: str, settings: CsvSettings, declared: Sequence[Column] = ()) -> Iterator[CsvTable]:
     csv.field_size_limit(_MAX_CELL)
     try:
         with open_text(path, shown, settings.encoding) as file:
-            top = list(islice(file, _TOP_LINES + (settings.header_line or 0)))
-            delimiter, start = _find_header(top, shown, settings, declared)
+            top = list(islice(file, TOP_LINES + (settings.header_line or 0)))
+            delimiter, start = find_header(top, shown, settings, [column.name for column in declared])
             # `a, b, c`: where the header is spaced out, so are the rows.
             spaced = delimiter != " " and top[start].count(f"{delimiter} ") == top[start].count(delimiter) > 0
             lines: Iterable[str] = chain(top[start:], file)
@@ -48,78 +55,17 @@ def read_table(path: Path, shown: str, settings: CsvSettings, declared: Sequence
                 lines = _marking_empty_text(lines, delimiter)
             records = _records(lines, delimiter, spaced, start + 1, shown)
             header = [cell.replace(EMPTY_TEXT, "") for cell in next(records)[:-1]]
-            rows = islice(_data(records, header, shown, settings), settings.skip_after_header, None)
+            names = Names(header)
+            typed = {at for column in declared if family(column.type) in NUMBERS for at in names.find(column.name)}
+            rows = _data(records, header, shown, settings)
+            rows = _without_units(
+                rows, typed if declared else set(range(len(header))), shown, settings.skip_after_header
+            )
             yield CsvTable(delimiter, header, _without_footer(rows, shown, settings.footer_rows))
     except UnicodeError:
         raise unknown_encoding(shown) from None
     except (EOFError, zlib.error):
         raise DataFault(f"is in {shown}, which is cut short or damaged") from None
-
-
-def _find_header(top: list[str], shown: str, settings: CsvSettings, declared: Sequence[str]) -> tuple[str, int]:
-    """The delimiter, and the index of the header's line."""
-    hint = re.fullmatch(r'"?sep=(.)"?\s*', top[0], re.IGNORECASE) if top else None
-    first = settings.header_line - 1 if settings.header_line else int(bool(hint))
-    best: tuple[tuple[int, ...], str, int] | None = None
-    for delimiter in settings.delimiter or (hint[1] if hint else _DELIMITERS):
-        rows = _leniently(top, first, delimiter)
-        if not rows:
-            continue
-        widths = Counter(len(cells) for _, cells in rows)
-        width = max(widths, key=lambda width: (widths[width], width))
-        candidates = rows[:1] if settings.header_line else rows[: _TOP_LINES // 4]
-        start, found = _by_names(candidates, declared) if declared else (_by_shape(candidates, width), 0)
-        # A header of one cell over rows of two is one column with decimal commas.
-        splits = len(dict(rows)[start]) > 1 and not (len(rows[0][1]) == 1 and _only_numbers(top[rows[0][0] + 1 :]))
-        score = (found, splits, widths[width] * splits, width * splits, -width)
-        if best is None or score > best[0]:
-            best = score, delimiter, start
-    if best is None:
-        raise DataFault(f"is in {shown}, which is empty: it needs a header at least")
-    return best[1:]
-
-
-def _only_numbers(lines: list[str]) -> bool:
-    return all(re.fullmatch(r"(-?\d+(,\d+)?)?\s*", line) for line in lines)
-
-
-def _leniently(lines: list[str], first: int, delimiter: str) -> list[tuple[int, list[str]]]:
-    reader, rows, start = csv.reader(lines[first:], delimiter=delimiter, skipinitialspace=True), [], first
-    with suppress(csv.Error):
-        for cells in reader:
-            if "".join(cells).strip():
-                rows.append((start, cells))
-            start = first + reader.line_num
-    return rows
-
-
-def _by_names(rows: list[tuple[int, list[str]]], declared: Sequence[str]) -> tuple[int, int]:
-    """The first row that has the most of the declared names, and how many."""
-    best = rows[0][0], 0
-    for start, cells in rows:
-        names = Names(cells)
-        # Names made up for blank cells would match in any row.
-        found = sum(any(cells[position].strip() for position in names.find(name)) for name in declared)
-        if found > best[1]:
-            best = start, found
-        if found == len(declared):
-            break
-    return best
-
-
-def _by_shape(rows: list[tuple[int, list[str]]], width: int) -> int:
-    """A title or an export's details fill few cells; the header is the first row of words that fills most."""
-    used = len({position for _, cells in rows for position, cell in enumerate(cells[:width]) if cell.strip()})
-    for start, cells in rows:
-        filled = [cell.strip() for cell in cells if cell.strip()]
-        if len(filled) >= used or (len(filled) > max(2, used * 0.6) and len(set(filled)) == len(filled)):
-            return start
-    return rows[0][0]
-
-
-def looks_like_data(header: Sequence[str]) -> bool:
-    """Years and dates may name columns, but not the first of them."""
-    return bool(_VALUE.fullmatch(header[0].strip())) or any(re.fullmatch(r"-?\d+[.,]\d\d?", cell) for cell in header)
 
 
 def _keeps_empty_text(top: list[str], delimiter: str) -> bool:
@@ -177,6 +123,32 @@ _TOO_WIDE = "quote the cells that hold the delimiter, or set `delimiter` or `hea
 _TOO_NARROW = "mend the row, or set `short_rows: true` or `footer_rows` under `csv` on its source"
 
 
+def _without_units(
+    rows: Iterator[list[Any]], numeric: set[int], shown: str, skipped: int | None
+) -> Iterator[list[Any]]:
+    """`numeric` are the columns that may hold numbers."""
+    top = list(islice(rows, skipped or 0, (skipped or 0) + 1 + _ROWS_TO_COMPARE))
+    if (
+        skipped is None
+        and len(top) > 2
+        and all(len(row) > 1 for row in top)
+        and _is_units(top[0][:-1], top[1:], numeric)
+    ):
+        raise DataFault(
+            f"has what looks like a row of units or a second header, at line {top[0][-1]} of {shown}: "
+            "set `csv: {skip_after_header: 1}` on its source to leave it out, or 0 to keep it"
+        )
+    yield from chain(top, rows)
+
+
+def _is_units(cells: list[str], below: list[list[Any]], numeric: set[int]) -> bool:
+    """No digit anywhere, and a word over a column of numbers."""
+    words = [at for at in numeric if cells[at].strip() not in ("", EMPTY_TEXT, *NULL_WORDS, *NOT_FINITE)]
+    columns = ([row[at].strip() for row in below if row[at].strip()] for at in words)
+    is_over_numbers = any(len(column) > 1 and all(map(VALUE.fullmatch, column)) for column in columns)
+    return len(cells) > 1 and is_over_numbers and not any(char.isdigit() for cell in cells for char in cell)
+
+
 def _without_footer(rows: Iterator[list[Any]], shown: str, footer_rows: int | None) -> Iterator[list[Any]]:
     held: deque[list[Any]] = deque()
     last = None
@@ -196,4 +168,7 @@ def _without_footer(rows: Iterator[list[Any]], shown: str, footer_rows: int | No
 
 def _is_total(cells: list[str]) -> bool:
     label, *others = [cell.strip() for cell in cells if cell.strip() not in ("", EMPTY_TEXT)]
-    return bool(_TOTAL.fullmatch(label)) and bool(others) and all(re.search(r"\d", cell) for cell in others)
+    total = _TOTAL.fullmatch(label)
+    # "Total Energy" may be a customer, unless its row has gaps.
+    is_label = total is not None and (not total["more"] or len(others) + 1 < len(cells))
+    return is_label and bool(others) and all(re.search(r"\d", cell) for cell in others)
