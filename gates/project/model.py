@@ -57,6 +57,8 @@ class Table:
     file: str = ""
     meta: Labels = field(default_factory=dict)
     description: str = ""
+    # Labels by column name, where the columns themselves are unknown.
+    column_meta: Mapping[str, Labels] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from gates.project.tree import Tree
 from gates.project.yaml_file import YamlError
 
 _WANTED = {"head": "this revision", "base": "the target branch's tip"}
+_FLAGS = {"head": "--manifest", "base": "--base-manifest"}
 
 
 def read_proposal(request: Request) -> Proposal:
@@ -90,14 +91,15 @@ def _read_side(
         wanting = file_fault(
             "redline.yml",
             f"dbt's artifacts for {_WANTED[side]} have not arrived.",
-            "Run `dbt compile` on that commit. For a server, have CI send the result with `rl upload`.",
+            f"Run `dbt compile` on that commit. Then `rl upload` for a server, or {_FLAGS[side]} for `rl check`.",
         )
         return replace(native, unreadable=(*native.unreadable, wanting))
 
     from gates.project.dbt.reader import read_dbt  # only dbt projects pay for this import
 
     settings = replace(native.settings, dbt=dbt or DbtSettings())
-    built = read_dbt(artifacts, tree if tree.files else None, settings, side)
+    other = request.base_artifacts if side == "head" else request.head_artifacts
+    built = read_dbt(artifacts, tree if tree.files else None, settings, side, other)
     return replace(
         built,
         tables={**native.tables, **built.tables},

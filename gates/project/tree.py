@@ -18,7 +18,8 @@ def is_project_file(path: str) -> bool:
     """Whether a project can be made of this file. Others need not be loaded into a `Tree`."""
     if path.startswith(("pipelines/", "views/")):
         return not path.lower().endswith((".parquet", ".csv", ".duckdb", ".png", ".jpg", ".pdf", ".zip", ".gz"))
-    return path.lower().endswith(PROJECT_SUFFIXES)
+    is_dbts = path.endswith(".dbtignore") or (path.endswith(".py") and "/models/" in f"/{path}")
+    return is_dbts or path.lower().endswith(PROJECT_SUFFIXES)
 
 
 @dataclass(frozen=True)
