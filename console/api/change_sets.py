@@ -21,8 +21,8 @@ router = Router(tags=["Change sets"])
 
 class Filters(BaseModel):
     environment: str = ""
-    state: Literal["open", "draft", "submitted", "approved", "applied", "closed", "all"] = "all"
-    view: Literal["all", "mine", "waiting"] = "all"
+    state: Literal["", "draft", "submitted", "approved", "applied", "closed"] = ""
+    view: Literal["all", "open", "mine", "waiting"] = "all"
     search: str = ""
     limit: int = Field(100, ge=1, le=200)
     offset: int = Field(0, ge=0, le=10**9)
@@ -66,8 +66,7 @@ def list_change_sets(request: ApiRequest, filters: Query[Filters]) -> ChangeSets
     """The latest first."""
     if filters.environment:
         find_environment(request.auth, filters.environment)
-    state = "" if filters.state == "all" else filters.state
-    found = listing.change_sets(request.auth, filters.view, filters.search, filters.environment, state)
+    found = listing.change_sets(request.auth, filters.view, filters.search, filters.environment, filters.state)
     rows = found[filters.offset : filters.offset + filters.limit]
     return ChangeSets(count=found.count(), change_sets=[ChangeSet.of(r.change_set, r.outcome, r.verdict) for r in rows])
 

@@ -1,34 +1,42 @@
 """Runs a Celery worker in this process, and asks after the broker."""
 
 import os
+import signal
 import socket
-import warnings
 from collections.abc import Sequence
 
 from celery import Celery, signals
-from celery.exceptions import SecurityWarning
+from celery.worker import state
 from kombu.exceptions import KombuError
 
 from gates.errors import PlainError
 
+_STOPS = (signal.SIGINT, signal.SIGTERM)
+
 
 def consume(app: Celery, queue: str, threads: int) -> None:
-    """Returns at Ctrl-C or SIGTERM, once the tasks under way are done."""
-    signals.setup_logging.connect(_leave_logging_alone)
-    # Celery warns of running as root because of pickle, which is not accepted here.
-    warnings.simplefilter("ignore", SecurityWarning)
-    worker = app.Worker(
+    """Returns at Ctrl-C or SIGTERM, once the tasks under way are done. A second one ends the process at once."""
+    # Celery's command-line worker would also print banners, take over logging, and restart itself at a hang-up.
+    worker = app.WorkController(
         hostname=f"{os.getpid()}@{socket.gethostname()}",
         queues=[queue],
         concurrency=threads,
-        quiet=True,
         without_gossip=True,
         without_mingle=True,
         without_heartbeat=True,
     )
+    for number in _STOPS:
+        signal.signal(number, _stop)
     worker.start()
-    if worker.exitcode not in (None, 0, 1):
+    if state.should_stop is None:
         raise PlainError("The worker stopped on a fault; its log says which.")
+
+
+def _stop(number: int, frame: object) -> None:
+    for each in _STOPS:
+        signal.signal(each, signal.SIG_DFL)
+    signals.worker_shutting_down.send(sender=None)
+    state.should_stop = 0
 
 
 def queue_lengths(app: Celery, queues: Sequence[str]) -> dict[str, int]:
@@ -40,7 +48,3 @@ def queue_lengths(app: Celery, queues: Sequence[str]) -> dict[str, int]:
             return {queue: app.amqp.queues[queue](connection.default_channel).queue_declare()[1] for queue in queues}
         except faults:
             raise PlainError("The broker does not answer. Check BROKER_URL, and that the broker runs.") from None
-
-
-def _leave_logging_alone(**_: object) -> None:
-    """Celery sets up no logging of its own once this signal has a receiver."""

@@ -70,5 +70,9 @@ class Transport(virtual.Transport):  # type: ignore[misc]
     polling_interval = 0.02
     connection_errors = (*virtual.Transport.connection_errors, sqlite3.Error, OSError)
 
+    def drain_events(self, connection: object, timeout: float | None = None) -> None:
+        # Only between calls does a worker see that it was told to stop, and Celery asks for two seconds.
+        super().drain_events(connection, timeout and min(timeout, 0.2))
+
     def driver_version(self) -> str:
         return sqlite3.sqlite_version

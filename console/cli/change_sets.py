@@ -10,7 +10,7 @@ from console.cli.output import output_option, print_json, progress
 from console.cli.table import table_lines
 from gates.errors import PlainError
 
-_STATES = ("open", "draft", "submitted", "approved", "applied", "closed", "all")
+_STATES = ("draft", "submitted", "approved", "applied", "closed")
 _PAGE = 200
 _OUTAGE_SECONDS = 30
 
@@ -41,7 +41,8 @@ def propose(
 
 @click.command(name="list")
 @click.option("--env", "environment", help="Only this environment's.")
-@click.option("--state", type=click.Choice(_STATES), default="all", show_default=True)
+@click.option("--state", type=click.Choice(_STATES))
+@click.option("--open", "view", flag_value="open", help="Only those that are neither applied nor closed.")
 @click.option("--mine", "view", flag_value="mine", help="Only those that you wrote.")
 @click.option("--waiting", "view", flag_value="waiting", help="Only those that wait for you.")
 @click.option("--search", help="Words of the title, branch or id.")

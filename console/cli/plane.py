@@ -15,9 +15,10 @@ from gates.errors import PlainError
 @click.command()
 @click.option("--env", "environment", required=True, help="The environment that it serves.")
 @click.option("--plane", "plane_file", required=True, type=click.Path(path_type=Path), help="The plane file.")
+@click.option("--runs", type=click.IntRange(1, 64), default=3, show_default=True, help="How many at a time.")
 @home_option()
 @output_option()
-def plane(environment: str, plane_file: Path, home: Path | None, output: str) -> None:
+def plane(environment: str, plane_file: Path, runs: int, home: Path | None, output: str) -> None:
     """Sample and run SQL beside the data, for one environment, until Ctrl-C or SIGTERM.
 
     It reaches the server through BROKER_URL or, on the server's own machine, through the broker in its home.
@@ -38,7 +39,7 @@ def plane(environment: str, plane_file: Path, home: Path | None, output: str) ->
     app.conf.update(celery_settings(broker_url(home)))
     app.set_default()
     queue = plane_queue(environment)
-    with Plane(plane_file) as running, PlaneService(app, environment, running):
+    with Plane(plane_file) as running, PlaneService(app, environment, running, at_once=runs):
         sentence = f"The plane of {environment} is taking runs from the queue {queue}."
         say(output, {"environment": environment, "queue": queue}, sentence)
         consume(app, queue, threads=2)

@@ -1,14 +1,10 @@
 """gunicorn on the supervisor's socket: `python -m console.server.web DESCRIPTOR PROCESSES`."""
 
-import os
-import shutil
-import socket
 import sys
 from importlib import import_module
 
 from gunicorn.app.base import BaseApplication
 
-from console.home import find_home
 from console.server.lifeline import GRACE_SECONDS, end_with_supervisor
 
 THREADS = 8
@@ -43,16 +39,6 @@ class WebServer(BaseApplication):  # type: ignore[misc]
         return application
 
 
-def main(descriptor: int, processes: int) -> None:
-    end_with_supervisor()
-    with socket.socket(fileno=os.dup(descriptor)) as listener:
-        counters = find_home() / "metrics" / f"{socket.gethostname()}-{listener.getsockname()[1]}"
-    shutil.rmtree(counters, ignore_errors=True)
-    counters.mkdir(parents=True, exist_ok=True)
-    # prometheus_client reads this as it is imported, and then adds up the counts of all gunicorn's processes.
-    os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(counters)
-    WebServer(descriptor, processes).run()
-
-
 if __name__ == "__main__":
-    main(int(sys.argv[1]), int(sys.argv[2]))
+    end_with_supervisor()
+    WebServer(int(sys.argv[1]), int(sys.argv[2])).run()

@@ -1,6 +1,5 @@
 """Health, readiness and metrics. They are answered ahead of the checks on host and scheme, which probes fail."""
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from hmac import compare_digest
@@ -13,7 +12,6 @@ from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed, JsonR
 from django.utils import timezone
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
-from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
 from changesets.actions.tokens import authenticate_token
@@ -23,7 +21,7 @@ from console.broker.config import CONTROL_QUEUE
 from console.broker.consume import queue_lengths
 from console.celery import app
 from console.web.limits import View
-from console.web.observe import REQUEST_METRICS
+from console.web.observe import REQUEST_TIMES
 from console.web.outage import DATABASE_DOWN
 from console.web.refusal import problem
 from gates.errors import PlainError
@@ -51,10 +49,7 @@ def readiness(request: HttpRequest) -> HttpResponse:
 def metrics(request: HttpRequest) -> HttpResponse:
     registry = CollectorRegistry()
     registry.register(_State())
-    if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
-        MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
-    else:
-        registry.register(REQUEST_METRICS)
+    registry.register(REQUEST_TIMES)
     try:
         if not _may_scrape(request.headers.get("Authorization", "").removeprefix("Bearer ")):
             return problem(401, "unauthorized", "Send RL_METRICS_TOKEN, or a site admin's token, as a bearer token.")

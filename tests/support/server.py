@@ -7,6 +7,7 @@ from pathlib import Path
 
 import httpx
 
+from tests.support.git import git
 from tests.support.processes import RL, Background, run_rl, wait_for
 
 
@@ -77,9 +78,13 @@ class Demo(Server):
         return push(self.repository, branch, files, message, start)
 
 
-def git(folder, *words, stdin=None):
-    command = ["git", "-c", "user.name=author", "-c", "user.email=author@example.com", "-C", str(folder), *words]
-    return subprocess.run(command, input=stdin, capture_output=True, text=True, check=True).stdout.strip()
+def sign_in(url, name, password):
+    """An HTTP client with that account's session."""
+    client = httpx.Client(base_url=url, timeout=120, verify=False)
+    client.get("/sign-in/")
+    form = {"username": name, "password": password, "csrfmiddlewaretoken": client.cookies["csrftoken"]}
+    assert client.post("/sign-in/", data=form).status_code == 302
+    return client
 
 
 def push(repository, branch, files, message="Edit", start="main"):
@@ -89,7 +94,8 @@ def push(repository, branch, files, message="Edit", start="main"):
     if git(repository, "branch", "--list", parent):
         lines.append(f"from refs/heads/{parent}^0")
     lines += [f"D {path}" if text is None else f"M 644 inline {path}\n{_data(text)}" for path, text in files.items()]
-    git(repository, "fast-import", "--quiet", "--date-format=now", stdin="\n".join(lines) + "\n")
+    command = ["git", "fast-import", "--quiet", "--date-format=now"]
+    subprocess.run(command, cwd=repository, input="\n".join([*lines, ""]).encode(), check=True)
     return git(repository, "rev-parse", f"refs/heads/{branch}")
 
 
