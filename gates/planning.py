@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from gates.catalog.check import check_catalog
 from gates.dialect.check import check_dialect
 from gates.plane.job import PlaneJob, PlannedModel
+from gates.plane.naming import names_its_columns
 from gates.project.proposal import Proposal
 from gates.sql.schema import Schema
 
@@ -22,7 +23,9 @@ def plan_job(proposal: Proposal, head: Schema, base: Schema | None = None) -> Pl
 def _planned(schema: Schema, judged: Sequence[str]) -> tuple[PlannedModel, ...]:
     models, own = schema.project.models, frozenset(judged)
     return tuple(
-        PlannedModel(models[name], schema.reads(name), schema.table(name), name in own)
+        PlannedModel(
+            models[name], schema.reads(name), schema.table(name), name in own, names_its_columns(schema.as_built(name))
+        )
         for name in schema.in_order(judged)
         if name in models
     )
