@@ -25,6 +25,9 @@ def check_dialect(model: Model, settings: Settings) -> tuple[Finding, ...]:
     statement = model.statement
     if statement is None:
         return ()
+    if statement.compiled and statement.file.endswith(".py"):
+        message, instead = "This is a Python model, and the gates judge only SQL.", "Write the model in SQL."
+        return (statement.finding(*opening(statement.text), "one_query", message, instead, model=model.name),)
     return tuple(
         statement.finding(found.place.start, found.place.end, rule, found.message, found.instead, model=model.name)
         for rule, found in refusals(statement.text, settings.dialect, settings.functions)

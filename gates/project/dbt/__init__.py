@@ -1,0 +1,1 @@
+"""dbt's artifacts, read into the same `Project` as native files. No Jinja is ever run."""

@@ -1,0 +1,116 @@
+"""Moves one manifest into another's target, so that what is left to differ is what the change did.
+
+CI compiles for one database and schema, and production for another. Each relation in the compiled SQL then differs,
+though nothing has changed.
+"""
+
+from typing import Any
+
+from gates.project.dbt.artifacts import Manifest, Node
+from gates.project.dbt.naming import DOTTED, relations_in
+from gates.sql.parse import parse
+
+_PLACE_KEYS = ("database", "schema", "alias", "target_database", "target_schema")
+_PLACE_FIELDS = ("relation_name", "database", "schema_name", "alias", "identifier")
+
+
+def undeferred(manifest: Manifest) -> Manifest:
+    """With `--defer`, SQL names production's copy of a model that was not built. It is the same model."""
+    own = {node.relation_name for node in relations_in(manifest).values()}
+    renames = {
+        deferred: node.relation_name
+        for node in manifest.nodes.values()
+        if node.relation_name and node.defer_relation and (deferred := node.defer_relation.relation_name)
+        if deferred not in own
+    }
+    if not renames:
+        return manifest
+    nodes = {key: _with(node, compiled_code=_renamed(node, renames)) for key, node in manifest.nodes.items()}
+    return manifest.model_copy(update={"nodes": nodes})
+
+
+def moved_to(head: Manifest, base: Manifest) -> Manifest:
+    """The base as if it had been compiled in the head's run."""
+    if head.metadata.adapter_type != base.metadata.adapter_type:
+        return base
+    old, new = relations_in(base), relations_in(head)
+    moved = {key for key in old.keys() & new.keys() if _differs_by_target_alone(old[key], new[key])}
+    # In one target, a node that moves was moved by the change, through a variable or a macro.
+    built = [key for key in old.keys() & new.keys() if key not in base.sources and old[key].relation_name]
+    moved = moved if 2 * len(moved.intersection(built)) > len(built) else set()
+    renames = {str(old[key].relation_name): str(new[key].relation_name) for key in moved}
+    # A model that the change removes or renames goes where its neighbours went.
+    homes = {_home(before): _home(after) for before, after in renames.items()}
+    places = {key: {field: getattr(new[key], field) for field in _PLACE_FIELDS} for key in moved}
+    for key, node in old.items():
+        if key not in moved and key not in base.sources and (name := node.relation_name) and _home(name) in homes:
+            renames[name] = homes[_home(name)] + name.removeprefix(_home(name))
+            places[key] = {"relation_name": renames[name]}
+    stamps = [(was, now) for was, now in zip(_stamps(base), _stamps(head), strict=True) if was and now]
+
+    def move(key: str, node: Node) -> Node:
+        code = _renamed(node, renames)
+        for was, now in stamps:
+            code = code and code.replace(was, now)
+        if twin := new.get(key):
+            if node.raw_code == twin.raw_code and _same_tokens(code, twin.compiled_code, head):
+                code = twin.compiled_code  # macros write the target into comments
+            node = _with(node, config=_config(node, twin, key in moved))
+        return _with(node, compiled_code=code, **places.get(key, {}))
+
+    return base.model_copy(
+        update={
+            part: {key: move(key, node) if key in old else node for key, node in nodes.items()}
+            for part, nodes in (("nodes", base.nodes), ("sources", base.sources))
+        }
+    )
+
+
+def _differs_by_target_alone(old: Node, new: Node) -> bool:
+    if not old.relation_name or not new.relation_name or old.relation_name == new.relation_name:
+        return False
+    if old.resource_type != "source":
+        return all(old.unrendered_config.get(key) == new.unrendered_config.get(key) for key in _PLACE_KEYS)
+    same_writing = (old.unrendered_database, old.unrendered_schema) == (new.unrendered_database, new.unrendered_schema)
+    # Older manifests do not keep how a schema was written, and then another schema is taken for a change.
+    same_schema = old.schema_name == new.schema_name or old.unrendered_schema is not None
+    return same_writing and same_schema and old.identifier == new.identifier
+
+
+def _config(old: Node, new: Node, moved: bool) -> dict[str, Any]:
+    """Two releases of dbt list different defaults."""
+    written = old.unrendered_config.keys() | new.unrendered_config.keys()
+    config = {key: value for key, value in old.config.items() if key in new.config or key in written}
+    return config | {
+        key: value
+        for key, value in new.config.items()
+        if (key not in old.config and key not in written) or (moved and key in _PLACE_KEYS)
+    }
+
+
+def _home(relation_name: str) -> str:
+    return relation_name.rpartition(".")[0]
+
+
+def _stamps(manifest: Manifest) -> tuple[str | None, str | None]:
+    """`{{ invocation_id }}` and `{{ run_started_at }}`, as they come out in SQL."""
+    started = manifest.metadata.run_started_at
+    return manifest.metadata.invocation_id, started and started.replace("T", " ")
+
+
+def _renamed(node: Node, renames: dict[str, str]) -> str | None:
+    if not node.compiled_code or not node.has_sql or not renames:
+        return node.compiled_code
+    return DOTTED.sub(lambda match: renames.get(match[0], match[0]), node.compiled_code)
+
+
+def _same_tokens(old: str | None, new: str | None, manifest: Manifest) -> bool:
+    if old is None or new is None or old == new:
+        return False
+    sides = [parse(text, str(manifest.metadata.adapter_type)) for text in (old, new)]
+    before, after = ([side.text[token.start : token.end + 1] for token in side.tokens] for side in sides)
+    return before == after and not any(side.faults for side in sides)
+
+
+def _with(node: Node, **fields: object) -> Node:
+    return node.model_copy(update=fields)
