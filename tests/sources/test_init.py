@@ -5,7 +5,6 @@ import psycopg
 import pytest
 import yaml
 from click.testing import CliRunner
-from psycopg.conninfo import conninfo_to_dict
 
 from console.cli.catalog import diff
 from console.cli.init import init
@@ -128,11 +127,9 @@ def test_postgres_keeps_its_names_and_its_password_stays_out_of_the_files(root, 
     url = new_database()
     with psycopg.connect(url, autocommit=True) as connection:
         connection.execute('create table users (id serial, "CreatedAt" timestamptz(3), name varchar(9), n numeric)')
-    made = run(init, "--postgres", f"app={url}")
+    made = run(init, "--postgres", f"app={url}?password=hunter2")
     assert "APP_DSN" in made["notes"][0]
-    assert (
-        conninfo_to_dict(url)["password"].encode() not in b"".join(contents(root).values()) + json.dumps(made).encode()
-    )
+    assert b"hunter2" not in b"".join(contents(root).values()) + json.dumps(made).encode()
     declared = {"id": "integer", "CreatedAt": "timestamptz(3)", "name": "varchar(9)", "n": "decimal"}
     assert columns(root) == {"app.users": declared}
     monkeypatch.setenv("APP_DSN", url)

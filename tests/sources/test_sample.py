@@ -11,7 +11,7 @@ from gates.plane.sampling.probes import Prober
 from gates.plane.sampling.sampler import Sampler
 from gates.plane.sampling.scratch import PREFIX, Scratch, sweep
 from gates.plane.sampling.steps import shelve
-from gates.plane.sources.base import Demand, Extract
+from gates.plane.sources.extract import Demand, Extract
 from tests.support.sampling import draw, job_for, job_reading, plane_file, results, table, write_parquet
 
 CAP = 400

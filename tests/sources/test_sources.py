@@ -9,7 +9,8 @@ import pytest
 from gates.errors import PlainError
 from gates.plane.config import SourceSettings
 from gates.plane.sampling.scratch import Scratch
-from gates.plane.sources.base import Demand, Source
+from gates.plane.sources.base import Source
+from gates.plane.sources.extract import Demand
 from gates.plane.sources.registry import source_for
 from gates.project.model import Column
 from tests.support.postgres import needs_postgres, new_database
@@ -102,7 +103,7 @@ def test_postgres_is_read_in_one_snapshot_and_cannot_be_written(tmp_path):
 
 
 @needs_postgres
-@pytest.mark.parametrize("dsn", ["{url}&user=hunter2", "hunter2 nonsense", "host={folder}/hunter2 password=hunter2"])
+@pytest.mark.parametrize("dsn", ["{url}?user=hunter2", "hunter2 nonsense", "host={folder}/hunter2 password=hunter2"])
 def test_a_postgres_that_cannot_be_read_gives_no_secret_away(tmp_path, monkeypatch, dsn):
     monkeypatch.setenv("RL_TEST_DSN", dsn.format(url=new_database(), folder=tmp_path))
     with pytest.raises(PlainError, match="The source raw cannot be read") as raised:

@@ -14,7 +14,8 @@ from gates.errors import PlainError
 from gates.plane.config import PlaneFile, SourceSettings, load_plane_file
 from gates.plane.engines.cluster import INSTALL_HINT, find_binaries
 from gates.plane.sampling.drift import misfits, sentence, undeclared
-from gates.plane.sources.base import DataFault, Source
+from gates.plane.sources.base import Source
+from gates.plane.sources.extract import DataFault
 from gates.plane.sources.names import sql_name
 from gates.plane.sources.registry import source_for
 from gates.plane.sources.types import canonical

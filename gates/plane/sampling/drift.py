@@ -7,7 +7,8 @@ from typing import Literal
 from gates.plane.config import PlaneFile
 from gates.plane.sampling.scratch import Scratch
 from gates.plane.sampling.shelving import shelve
-from gates.plane.sources.base import DataFault, Demand, Source
+from gates.plane.sources.base import Source
+from gates.plane.sources.extract import DataFault, Demand
 from gates.plane.sources.local import connect, parquet_faults
 from gates.plane.sources.names import Names
 from gates.plane.sources.registry import open_source, schema_of

@@ -25,6 +25,8 @@ _FLOAT = r"[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|(?i:nan|inf|infinity))"
 
 @dataclass(frozen=True)
 class Fit:
+    # The column's name in the file, and SQL for its value in the declared type.
+    stored: str
     value: str
     # True for a value that does not fit. None where all do.
     misfit: str | None = None
@@ -35,10 +37,10 @@ def fit(name: str, stored: str, target: str, declared: SqlType | None) -> Fit:
     column = quote(name)
     was, wanted = parse_type(stored), parse_type(target)
     if stored == target or (was and wanted and was.name == wanted.name and was.name):
-        return Fit(column, _too_long(column, declared))
+        return Fit(name, column, _too_long(column, declared))
     value = f"TRY(CAST({column} AS {target}))"
     if wanted and wanted.family is Family.TEXT and stored != "BLOB":
-        return Fit(value, _too_long(value, declared))
+        return Fit(name, value, _too_long(value, declared))
     if stored == "VARCHAR":
         value, fits = _from_text(column, value, target, wanted)
     elif stored == "BLOB" and target == "VARCHAR":
@@ -47,7 +49,7 @@ def fit(name: str, stored: str, target: str, declared: SqlType | None) -> Fit:
         fits = f"isfinite({value}) OR NOT isfinite({column}::DOUBLE)"
     else:
         fits = f"TRY(CAST({value} AS {stored})) IS NOT DISTINCT FROM {column}"
-    return Fit(value, f"{column} IS NOT NULL AND ({value} IS NOT NULL AND ({fits})) IS NOT TRUE")
+    return Fit(name, value, f"{column} IS NOT NULL AND ({value} IS NOT NULL AND ({fits})) IS NOT TRUE")
 
 
 def _from_text(column: str, value: str, target: str, wanted: SqlType | None) -> tuple[str, str]:

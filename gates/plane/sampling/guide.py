@@ -14,7 +14,7 @@ from gates.plane.sampling.search import Search
 from gates.plane.sampling.shelf import FURTHER, Guidance, Shelf
 from gates.plane.sampling.take import NEAR_ROWS, WANTED_SHARE
 from gates.plane.sampling.translate import Readable, Translator
-from gates.plane.sources.base import OutOfTime
+from gates.plane.sources.extract import OutOfTime
 from gates.project.model import Project, Table
 from gates.sql.schema import Schema
 

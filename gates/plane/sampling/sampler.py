@@ -19,7 +19,7 @@ from gates.plane.sampling.sample import Sample, SampledTable
 from gates.plane.sampling.scratch import Scratch, sweep
 from gates.plane.sampling.shelf import Guidance
 from gates.plane.sampling.stock import Stocked, Stocking, faults_of
-from gates.plane.sources.base import OutOfTime
+from gates.plane.sources.extract import OutOfTime
 from gates.sandbox.pool import SandboxPool
 from gates.sandbox.process import Sandbox, SandboxError
 
@@ -33,6 +33,7 @@ _GRACE = 3
 _MB = 2**20
 # Address space that the libraries and the stack take before any row is read.
 _RESERVED_MB = 1024
+_SMALL_FILE_BYTES = 200_000
 
 
 class Sampler:
@@ -40,7 +41,9 @@ class Sampler:
 
     def __init__(self, plane: PlaneFile) -> None:
         self._plane = plane
-        self._pool = SandboxPool(steps.PRELOAD, (plane.limits.memory_mb + _RESERVED_MB) * _MB, keep=2)
+        # Importing the search doubles the sandbox's start, and small tables are taken whole without it.
+        preload = steps.FOR_READING + (() if _looks_small(plane) else steps.FOR_SEARCHING)
+        self._pool = SandboxPool(preload, (plane.limits.memory_mb + _RESERVED_MB) * _MB, keep=2)
         self._stocked: Cache[Stocked] = Cache(2048 * _MB)
         self._taken: Cache[pa.Table] = Cache(128 * _MB)
         self._guided: Cache[Guidance] = Cache(500_000)
@@ -135,3 +138,14 @@ class Sampler:
             if stocked.lasting:
                 self._taken.put(key, rows, rows.nbytes + 64 * len(wanted))
         return rows
+
+
+def _looks_small(plane: PlaneFile) -> bool:
+    """A guess, on which only speed depends."""
+    try:
+        folders = [plane.folder / source.files for source in plane.sources.values() if source.files]
+        paths = (path for folder in folders for path in folder.iterdir())
+        small = all(path.is_file() and path.stat().st_size < _SMALL_FILE_BYTES for path in paths)
+    except OSError:
+        return False
+    return small and len(folders) == len(plane.sources)

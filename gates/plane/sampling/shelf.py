@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from gates.plane.sampling.fitting import Fit
-from gates.plane.sources.base import Extract
+from gates.plane.sources.extract import Extract
 from gates.project.model import Column
 
 # A search starts on the first rows of each table, so that its cost does not grow with the data. Where it finds

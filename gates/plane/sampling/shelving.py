@@ -9,7 +9,7 @@ import duckdb
 
 from gates.plane.sampling.fitting import Fit, fit
 from gates.plane.sampling.shelf import Shelf
-from gates.plane.sources.base import LINE, DataFault, Demand, Extract, pick
+from gates.plane.sources.extract import LINE, DataFault, Demand, Extract, pick
 from gates.plane.sources.local import describe
 from gates.plane.sources.names import literal
 from gates.plane.sources.types import MAX_DIGITS, duckdb_type
@@ -49,7 +49,7 @@ def _typed_copy(connection: duckdb.DuckDBPyConnection, shelf: Shelf, folder: Pat
     file = folder / "typed.parquet"
     connection.execute(f"COPY (SELECT {items} FROM {shelf.scan}) TO {literal(file)} (ROW_GROUP_SIZE 32768)")
     extract = replace(shelf.extract, files=(file,))
-    return replace(shelf, extract=extract, offsets=(0, shelf.rows), fits=tuple(map(Fit, names)))
+    return replace(shelf, extract=extract, offsets=(0, shelf.rows), fits=tuple(map(Fit, names, names)))
 
 
 def check(connection: duckdb.DuckDBPyConnection, shelf: Shelf, condition: str) -> None:

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING
 
 from gates.plane.job import PlaneJob
 from gates.plane.sampling.shelf import Guidance, Shelf
-from gates.plane.sources.base import Demand, Extract
+from gates.plane.sources.extract import Demand, Extract
 
 if TYPE_CHECKING:
     import duckdb
     import pyarrow as pa
 
-PRELOAD = ("gates.plane.sampling.shelving", "gates.plane.sampling.guide", __name__)
+FOR_READING = ("gates.plane.sampling.take", __name__)
+FOR_SEARCHING = ("gates.plane.sampling.guide", "sqlglot.dialects.duckdb", "sqlglot.dialects.postgres")
 
 
 def shelve(extract: Extract, demand: Demand, dialect: str, cap: int) -> Shelf:

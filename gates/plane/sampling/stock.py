@@ -14,7 +14,8 @@ from gates.plane.sampling.cache import Cache
 from gates.plane.sampling.inputs import gather
 from gates.plane.sampling.scratch import Folder, Scratch
 from gates.plane.sampling.shelf import FURTHER, Shelf
-from gates.plane.sources.base import DataFault, Demand, MissingColumn, Source, pick
+from gates.plane.sources.base import Source
+from gates.plane.sources.extract import DataFault, Demand, MissingColumn, pick
 from gates.plane.sources.registry import open_source, schema_of
 from gates.project.model import Column, Relation, Table
 from gates.sandbox.process import Sandbox

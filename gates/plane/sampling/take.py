@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from gates.plane.sampling.shelf import Shelf
 from gates.plane.sampling.shelving import check
+from gates.plane.sources.names import literal
 from gates.project.names import quote
 
 # Parquet is read a row group at a time, and this is DuckDB's size for one. Staying inside it keeps a draw cheap.
@@ -51,13 +52,25 @@ def _choose(connection: duckdb.DuckDBPyConnection, shelf: Shelf, wanted: Sequenc
 
 
 def _with_nulls(connection: duckdb.DuckDBPyConnection, shelf: Shelf) -> list[int]:
-    """Every column's first NULL, then every column's second. Parquet's statistics spare reading columns with none."""
+    """Every column's first NULL, then every column's second."""
+    full = _never_null(connection, shelf)
     searches = " UNION ALL ".join(
         f"(SELECT row_number() OVER () AS turn, {shelf.number} AS number FROM {shelf.scan} "
         f"WHERE {fit.value} IS NULL AND {shelf.first(shelf.checked)} LIMIT {_NULLS_A_COLUMN})"
         for fit in shelf.fits
+        if fit.stored not in full
     )
-    return list(dict.fromkeys(number for _, number in sorted(connection.execute(searches).fetchall())))
+    found = connection.execute(searches).fetchall() if searches else []
+    return list(dict.fromkeys(number for _, number in sorted(found)))
+
+
+def _never_null(connection: duckdb.DuckDBPyConnection, shelf: Shelf) -> set[str]:
+    """By Parquet's own statistics. Among several files, one may lack a column altogether."""
+    if len(shelf.extract.files) > 1:
+        return set()
+    query = f"SELECT path_in_schema FROM parquet_metadata({literal(shelf.extract.files[0])}) GROUP BY 1 "
+    query += "HAVING max(coalesce(stats_null_count, 1)) = 0"
+    return {name for (name,) in connection.execute(query).fetchall()}
 
 
 def _files_of(shelf: Shelf, numbers: Sequence[int]) -> list[int]:

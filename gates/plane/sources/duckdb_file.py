@@ -7,7 +7,8 @@ from functools import cached_property
 import duckdb
 
 from gates.plane.config import expand
-from gates.plane.sources.base import DataFault, Demand, Extract, Source, file_version, pick
+from gates.plane.sources.base import Source, file_version
+from gates.plane.sources.extract import DataFault, Demand, Extract, pick
 from gates.plane.sources.local import connect, describe, stopped_at
 from gates.plane.sources.names import literal
 from gates.plane.sources.types import declarable

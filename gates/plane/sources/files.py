@@ -9,7 +9,8 @@ from functools import cached_property
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-from gates.plane.sources.base import DataFault, Demand, Extract, Source, file_version
+from gates.plane.sources.base import Source, file_version
+from gates.plane.sources.extract import DataFault, Demand, Extract
 from gates.plane.sources.names import Names, sql_name, sql_names
 from gates.plane.sources.types import declarable
 from gates.project.model import Column

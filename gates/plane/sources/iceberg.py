@@ -10,7 +10,8 @@ import pyarrow.parquet as pq
 
 from gates.errors import PlainError
 from gates.plane.config import expand
-from gates.plane.sources.base import Demand, Extract, OutOfTime, Source, check_time, pick
+from gates.plane.sources.base import Source
+from gates.plane.sources.extract import Demand, Extract, OutOfTime, check_time, pick
 from gates.plane.sources.types import declarable
 from gates.project.model import Column
 

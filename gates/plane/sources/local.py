@@ -8,7 +8,7 @@ from pathlib import Path
 
 import duckdb
 
-from gates.plane.sources.base import DataFault, OutOfTime, check_time
+from gates.plane.sources.extract import DataFault, OutOfTime, check_time
 
 MEMORY = "192MB"
 

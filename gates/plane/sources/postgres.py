@@ -10,7 +10,8 @@ from psycopg import sql
 from psycopg.conninfo import conninfo_to_dict
 
 from gates.plane.config import expand
-from gates.plane.sources.base import DataFault, Demand, Extract, Source, pick
+from gates.plane.sources.base import Source
+from gates.plane.sources.extract import DataFault, Demand, Extract, pick
 from gates.plane.sources.text_file import batches, write_text
 from gates.project.model import Column
 from gates.sql.types import Family, family
@@ -48,7 +49,8 @@ WHERE n.nspname = %s AND c.relname = %s AND a.attnum > 0 AND NOT a.attisdropped
 ORDER BY a.attnum"""
 # libpq's own words hold the host, the user and sometimes the password, so only their gist is passed on.
 _CAUSES = {
-    "password": "it refused the password",
+    "password authentication": "it refused the password",
+    "no password": "it wants a password",
     "does not exist": "the database or the role does not exist",
     "translate host": "its host is not known",
     "resolve host": "its host is not known",

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from gates.plane.sources.base import LINE, check_time
+from gates.plane.sources.extract import LINE, check_time
 
 Row = TypeVar("Row", bound=Sequence[Any])
 

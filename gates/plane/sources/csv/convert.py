@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from gates.plane.config import CsvSettings
-from gates.plane.sources.base import LINE, DataFault, Demand, pick
 from gates.plane.sources.csv.spelling import MOMENTS, Speller
 from gates.plane.sources.csv.table import SURE_NULLS, CsvTable, read_table
+from gates.plane.sources.extract import LINE, DataFault, Demand, pick
 from gates.plane.sources.text_file import batches, write_text
 from gates.sql.types import NUMBERS, Family, family
 

@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 from typing import BinaryIO, TextIO, cast
 
-from gates.plane.sources.base import DataFault
+from gates.plane.sources.extract import DataFault
 
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),

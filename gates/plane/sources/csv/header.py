@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from gates.plane.config import CsvSettings
-from gates.plane.sources.base import DataFault
+from gates.plane.sources.extract import DataFault
 from gates.plane.sources.names import Names
 
 TOP_LINES = 200

@@ -7,11 +7,11 @@ from itertools import islice
 from pathlib import Path
 
 from gates.plane.config import CsvSettings
-from gates.plane.sources.base import DataFault
 from gates.plane.sources.csv import dates
 from gates.plane.sources.csv.header import looks_like_data
 from gates.plane.sources.csv.numbers import read_number
 from gates.plane.sources.csv.table import EMPTY_TEXT, NOT_FINITE, NULL_WORDS, read_table
+from gates.plane.sources.extract import DataFault
 from gates.plane.sources.names import sql_names
 from gates.plane.sources.text_file import batches
 from gates.plane.sources.types import MAX_DIGITS

@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from gates.plane.config import CsvSettings
-from gates.plane.sources.base import DataFault
 from gates.plane.sources.csv.encoding import open_text, unknown_encoding
 from gates.plane.sources.csv.header import TOP_LINES, VALUE, find_header
+from gates.plane.sources.extract import DataFault
 from gates.plane.sources.names import Names
 from gates.project.model import Column
 from gates.sql.types import NUMBERS, family
