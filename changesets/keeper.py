@@ -12,11 +12,11 @@ from django.db import close_old_connections, connection
 from django.utils import timezone
 
 from changesets import sync
-from changesets.judging import scan, sweep, worker
+from changesets.judging import direct, scan, sweep, worker
 from changesets.lookup import mirror_of
 from changesets.models import Environment
 from changesets.notices.delivery import deliver_due
-from changesets.writing import mark_moved
+from changesets.writing import locked, mark_moved
 from gates import chain
 from gates.errors import PlainError, class_and_place
 from gates.models import WorkerRecord
@@ -101,7 +101,9 @@ class Keeper:
         sweep.prune()
         for environment in Environment.objects.all():
             # For what moves unannounced: a new release, a pass cut short, the age of a Metabase snapshot.
-            mark_moved(environment)
+            with locked(environment.pk) as environment:
+                mark_moved(environment)
+                direct.judge_again(environment, faults_too=True)
             mirror_of(environment).tidy()
 
 

@@ -49,9 +49,14 @@ def back_to_draft(change_set: ChangeSet, **columns: object) -> int:
     return approvals.update(voided_at=timezone.now())
 
 
+def send_back(change_set: ChangeSet, reason: str) -> None:
+    """For when the same revision has come to mean another change than the one that was reviewed."""
+    audit(SERVER, "change_set.sent_back", change_set, reason=reason, approvals_voided=back_to_draft(change_set))
+
+
 def count_approvals(change_set: ChangeSet) -> str | None:
     """Move between submitted and approved as the approvals now say. Returns the new state, if it moved."""
-    if change_set.state not in (State.SUBMITTED, State.APPROVED):
+    if change_set.state not in ChangeSet.IN_REVIEW:
         return None
     state = State.APPROVED if approvals_of(change_set).is_met else State.SUBMITTED
     if state == change_set.state:

@@ -12,7 +12,7 @@ from django.utils import timezone
 from changesets.actor import SERVER, Actor
 from changesets.errors import Refused
 from changesets.judging.asking import run_again
-from changesets.life_cycle import add_revision, mark_applied, mark_merged_on_host, move_tip
+from changesets.life_cycle import add_revision, mark_applied, mark_merged_on_host, move_tip, send_back
 from changesets.lookup import change_sets_in_full, mirror_of
 from changesets.models import Application, ChangeSet, Environment
 from changesets.repository import Commit, GitError
@@ -20,6 +20,7 @@ from changesets.repository.mirror import Mirror, MissingCommit
 from changesets.writing import audit, locked, update
 
 NO_BRANCH = "The environment's branch is not in the repository."
+REWRITTEN = "The environment's branch was rewritten, so this change now brings more than was reviewed."
 _TRIES = 5
 # How far back a merge is looked for, when the branch has moved on since.
 _RECENT_COMMITS = 30
@@ -36,6 +37,8 @@ class _Sighting:
     moved: dict[str, tuple[str, Commit | None]] = field(default_factory=dict)
     # Change sets whose branch was deleted after the host had merged it.
     done_with: set[str] = field(default_factory=set)
+    # Change sets that hold commits which a rewrite took off the environment's branch.
+    grown: list[str] = field(default_factory=list)
     landed: list[Application] = field(default_factory=list)
     # By change set id: the approved head, and the commit that brought it in.
     merged: dict[str, tuple[str, str]] = field(default_factory=dict)
@@ -114,6 +117,7 @@ def _look(
             push for push in pushes.select_related("revision", "user") if mirror.is_ancestor(push.commit, tip)
         ]
         _find_merges(mirror, sighting)
+        _find_grown(mirror, sighting)
     for key, (head, seen) in moved.items():
         if tip and not seen:
             with suppress(MissingCommit):
@@ -142,6 +146,20 @@ def _find_merges(mirror: Mirror, sighting: _Sighting) -> None:
                 sighting.merged[key] = (head, merge)
 
 
+def _find_grown(mirror: Mirror, sighting: _Sighting) -> None:
+    """Applying one of these would bring back commits that no reviewer saw in its diff."""
+    old, new = sighting.environment.tip, sighting.tip_id
+    if not old or mirror.is_ancestor(old, new):
+        return
+    in_review = sighting.environment.change_sets.filter(state__in=ChangeSet.IN_REVIEW)
+    for key, head in in_review.values_list("pk", "current__head"):
+        with suppress(MissingCommit):
+            mirror.fetch([old, head])
+            if mirror.is_ancestor(mirror.merge_base(old, head) or new, new):
+                continue
+        sighting.grown.append(key)
+
+
 def _record(sighting: _Sighting, actor: Actor) -> bool:
     """False if another process stored something meanwhile, which may be newer than what was seen."""
     before = sighting.environment
@@ -160,6 +178,8 @@ def _record(sighting: _Sighting, actor: Actor) -> bool:
             head, commit = sighting.merged[change_set.pk]
             if change_set.revision.head == head:
                 mark_applied(SERVER, change_set, commit)
+        for change_set in change_sets_in_full().filter(pk__in=sighting.grown, state__in=ChangeSet.IN_REVIEW):
+            send_back(change_set, REWRITTEN)
         moved = change_sets_in_full().filter(pk__in=sighting.moved, state__in=ChangeSet.OPEN)
         lost = [each for each in moved if not _move_head(actor, each, sighting)]
         return not lost

@@ -9,10 +9,8 @@ from django.db import close_old_connections
 
 from changesets.judging import results, worker
 from changesets.models import Environment
-from changesets.writing import mark_moved
 from gates.messages import PLANE_ANNOUNCEMENT, PLANE_ANSWER, WAKE, Announcement, Answer
 from gates.runs import leases
-from gates.runs.planes import record_plane
 from gates.serial import from_json
 
 
@@ -36,8 +34,7 @@ def plane_announced(message: object) -> None:
         environment = Environment.objects.filter(name=announcement.environment, plane_file="").first()
         if environment:
             leases.renew(announcement.holding, environment.name)
-            if record_plane(environment.name, announcement.info, announcement.started_at):
-                mark_moved(environment)
+            worker.note_plane(environment, announcement.info, announcement.started_at)
 
 
 @worker_shutting_down.connect

@@ -9,9 +9,9 @@ from django.db import IntegrityError
 from changesets import sync
 from changesets.actor import Actor
 from changesets.errors import Invalid, NotFound, Refused
-from changesets.life_cycle import move_tip
+from changesets.life_cycle import move_tip, send_back
 from changesets.lookup import find_environment, find_group, find_user, mirror_at
-from changesets.models import Environment, Grant, Membership, Role, Scope
+from changesets.models import ChangeSet, Environment, Grant, Membership, Role, Scope
 from changesets.models.environment import new_secret
 from changesets.repository import GitError
 from changesets.repository.address import checked_address, checked_branch
@@ -87,6 +87,8 @@ def update_environment(
         if "branch" in new:
             # Results on the old branch must not count while the new one is being fetched.
             move_tip(environment, None)
+            for change_set in environment.change_sets.filter(state__in=ChangeSet.IN_REVIEW):
+                send_back(change_set, "The environment has another repository or branch now.")
         if "plane_file" in new:
             PlaneRecord.objects.filter(environment=name).delete()
         audit(actor, "environment.updated", environment, **_settings(environment))

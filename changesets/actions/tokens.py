@@ -12,8 +12,8 @@ from django.utils import timezone
 from changesets.actor import Actor
 from changesets.errors import Invalid, NotFound
 from changesets.lookup import find_environment, find_user
-from changesets.models import Scope, Token
-from changesets.rights import FOR_PEOPLE, is_site_admin, require_site_admin
+from changesets.models import Role, Scope, Token
+from changesets.rights import FOR_PEOPLE, is_site_admin, require_site_admin, roles_of
 from changesets.text import checked_line, storable
 from changesets.writing import audit
 
@@ -37,6 +37,10 @@ def issue_token(
     wanted = {Scope.READ, *(set(DEFAULT_SCOPES) & set(possible) if scopes is None else scopes)}
     if not wanted <= set(possible):
         raise Invalid(f"This account's tokens can have the scopes {', '.join(possible)}.", "scopes")
+    only = find_environment(actor, environment) if environment else None
+    # The server cannot check compiled SQL, so whoever uploads it is trusted.
+    if Scope.UPLOAD in wanted and not (is_site_admin(actor) or (only and roles_of(actor)[only.pk] == Role.ADMIN)):
+        raise Invalid("Only an admin can give the upload scope, for their own environment.", "scopes")
     if expires_at and expires_at <= timezone.now():
         raise Invalid("That time has passed.", "expires_at")
     secret = f"rl_{secrets.token_urlsafe(32)}"
@@ -48,7 +52,7 @@ def issue_token(
             prefix=secret[:9],
             scopes=[scope for scope in Scope.values if scope in wanted],
             expires_at=expires_at,
-            environment=find_environment(actor, environment) if environment else None,
+            environment=only,
         )
         _audit(actor, "token.issued", token)
     return token, secret

@@ -26,7 +26,7 @@ def upload_artifacts(
     actor: Actor, environment: str, commit: str, manifest: bytes, catalog: bytes | None = None
 ) -> ArtifactUpload:
     """For a whole commit id, or a branch's head. They must match that commit's files, and replace earlier ones."""
-    target = find_environment(actor, environment, Role.AUTHOR, Scope.UPLOAD)
+    target = _target(actor, environment)
     _check_size(len(manifest) + len(catalog or b""))
     mirror = mirror_of(target)
     with using_git():
@@ -57,7 +57,7 @@ def upload_artifacts(
 
 def upload_metabase(actor: Actor, environment: str, snapshot: bytes) -> MetabaseUpload:
     """It replaces the environment's earlier snapshot, unless that was taken later."""
-    target = find_environment(actor, environment, Role.AUTHOR, Scope.UPLOAD)
+    target = _target(actor, environment)
     _check_size(len(snapshot))
     try:
         taken_at = inspection.snapshot_date(snapshot)
@@ -75,6 +75,10 @@ def upload_metabase(actor: Actor, environment: str, snapshot: bytes) -> Metabase
         mark_moved(target)
         audit(actor, "metabase.uploaded", target, taken_at=taken_at.isoformat(), digest=upload.digest)
     return upload
+
+
+def _target(actor: Actor, environment: str) -> Environment:
+    return find_environment(actor, environment, Role.AUTHOR if actor.token else Role.ADMIN, Scope.UPLOAD)
 
 
 def _check_size(size: int) -> None:

@@ -33,7 +33,7 @@ def prepare_merge(environment: Environment, inputs: Inputs) -> Prepared | Obstac
     if merged is None:
         return "conflict"
     commits = mirror.commits([inputs.head, inputs.tip])
-    base, head = mirror.tree(commits[inputs.tip].tree), mirror.tree(merged)
+    base, head = mirror.tree(commits[inputs.tip].tree), mirror.tree_near(merged, commits[inputs.tip].tree)
     if not _touches_overlays(base, head):
         inputs = replace(inputs, elsewhere=None)
     request = Request(

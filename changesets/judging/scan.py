@@ -39,7 +39,7 @@ def _store(environment: Environment, found: Inventory) -> None:
     stored = {(each.name, each.kind): each for each in environment.resources.exclude(kind=Resource.BROKEN_FILE)}
     brought = ReviewedSql.objects.filter(change_set__environment=environment)
     reviewed = {(each.name, each.digest): each.change_set_id for each in brought.order_by("id")}
-    direct = []
+    added, direct = [], []
     for (name, kind), each in {(storable(each.name), each.kind): each for each in found.resources}.items():
         resource = stored.pop((name, kind), None) or Resource(environment=environment, name=name, kind=kind)
         stands_on = (name,) if kind in (*_JUDGED_KINDS, "table") else found.stands_on.get(name, (name,))
@@ -52,7 +52,11 @@ def _store(environment: Environment, found: Inventory) -> None:
         if any(getattr(resource, column) != value for column, value in columns.items()):
             for column, value in columns.items():
                 setattr(resource, column, value)
-            resource.save()
+            if resource.pk:
+                resource.save()
+            else:
+                added.append(resource)
+    Resource.objects.bulk_create(added)
     if not found.broken and not found.is_waiting:
         Resource.objects.filter(pk__in=[resource.pk for resource in stored.values()]).delete()
         brought.delete()

@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import datetime
 
 from celery import current_app
 from django.db.models import Count, QuerySet
@@ -17,12 +18,12 @@ from changesets.models import Environment
 from changesets.repository import GitError
 from changesets.repository.failures import RemoteError
 from changesets.repository.mirror import MissingCommit
-from changesets.writing import mark_moved
+from changesets.writing import locked, mark_moved
 from gates import chain
 from gates.errors import class_and_place
 from gates.messages import PLANE_RUN, Order, plane_queue, send
 from gates.models import SILENCE, PlaneRecord, Run
-from gates.plane.job import PlaneJob
+from gates.plane.job import PlaneInfo, PlaneJob
 from gates.report.document import Obstacle, Report
 from gates.report.gate import Gate
 from gates.runs import leases
@@ -47,7 +48,9 @@ def work() -> None:
     if not _slots.acquire(blocking=False):
         return
     try:
-        while not stopping.is_set() and (_do_next(leases.queued().filter(priority=0)) or _do_background()):
+        while not stopping.is_set() and (
+            _do_next(leases.queued().filter(priority=Run.Priority.AWAITED)) or _do_background()
+        ):
             pass
     finally:
         _slots.release()
@@ -57,9 +60,14 @@ def load_plane(environment: Environment) -> LoadedPlane:
     """The embedded plane as its file now reads. Its record is kept up to date."""
     loaded = embedded.load(environment.name, environment.plane_file)
     info = loaded.plane.info() if loaded.plane else None
-    if record_plane(environment.name, info, loaded.started_at, loaded.fault):
-        mark_moved(environment)
+    note_plane(environment, info, loaded.started_at, loaded.fault)
     return loaded
+
+
+def note_plane(environment: Environment, info: PlaneInfo | None, started_at: datetime, fault: str = "") -> None:
+    with locked(environment.pk) as fresh:
+        if fresh.plane_file == environment.plane_file and record_plane(fresh.name, info, started_at, fault):
+            mark_moved(fresh)
 
 
 def _do_background() -> bool:

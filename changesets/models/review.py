@@ -21,7 +21,8 @@ class ChangeSet(models.Model):
         APPLIED = "applied"
         CLOSED = "closed"
 
-    OPEN = (State.DRAFT, State.SUBMITTED, State.APPROVED)
+    IN_REVIEW = (State.SUBMITTED, State.APPROVED)
+    OPEN = (State.DRAFT, *IN_REVIEW)
 
     id = models.CharField(primary_key=True, max_length=29, default=new_change_set_id)
     environment = models.ForeignKey(Environment, models.PROTECT, related_name="change_sets")

@@ -21,6 +21,7 @@ _TOLD = {
     "approved": "approved revision {revision}",
     "changes_requested": "requested changes to revision {revision}",
     "approvals_recounted": "The approvals were counted again, and it is now {state}",
+    "sent_back": "It went back to draft",
     "commented": "commented",
     "applied": "applied it",
     "merged_on_host": "It was merged on the git host",

@@ -12,12 +12,11 @@ from changesets.models import ChangeSet
 from changesets.offers import Offers
 from changesets.repository.address import is_branch_name
 from changesets.repository.mirror import Mirror
-from changesets.repository.reading import Entry
+from changesets.repository.reading import SUBMODULE_MODE, Entry
 
 # Past this, a diff's remaining files are listed without their text.
 MAX_DIFF_BYTES = 8 * 1024 * 1024
 MAX_BRANCHES = 200
-_SUBMODULE_MODE = "160000"
 
 
 @dataclass(frozen=True)
@@ -103,7 +102,7 @@ def branches(actor: Actor, environment: str) -> list[Branch]:
 def _texts(mirror: Mirror, entries: list[Entry]) -> dict[str, str | None]:
     """By blob id."""
     wanted, room = [], MAX_DIFF_BYTES
-    for blob, size in mirror.sizes(entry.id for entry in entries if entry.mode != _SUBMODULE_MODE).items():
+    for blob, size in mirror.sizes(entry.id for entry in entries if entry.mode != SUBMODULE_MODE).items():
         if size <= min(MAX_TEXT_BYTES, room):
             wanted.append(blob)
             room -= size

@@ -1,7 +1,9 @@
 """Lists of change sets. A page costs the same number of queries however many there are."""
 
-from collections.abc import Iterator
+import heapq
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
@@ -20,6 +22,9 @@ VIEWS = ("waiting", "mine", "open", "all")
 # Counting stops here, so that it costs the same however many there are.
 COUNT_LIMIT = 100
 _SEARCH_WORDS = 8
+# Past any real list, and within what a database takes for a limit.
+_FAR = 2**31 - 1
+_STATES = {"open": ChangeSet.OPEN, "waiting": ChangeSet.IN_REVIEW}
 
 
 @dataclass(frozen=True)
@@ -35,11 +40,12 @@ class Row:
 class Listing:
     """Latest first. Slice it, or hand it to Django's `Paginator`; `page` saves the count."""
 
-    def __init__(self, matching: QuerySet[ChangeSet]) -> None:
-        self._matching = matching.order_by("-updated_at")
+    def __init__(self, matching: QuerySet[ChangeSet], states: Sequence[str] = ()) -> None:
+        # One query for each state walks that state's index and stops at the page's end. One for all would sort.
+        self._parts = [matching.filter(state=state) for state in states] or [matching]
 
     def count(self) -> int:
-        return self._matching.count()
+        return sum(part.count() for part in self._parts)
 
     def __len__(self) -> int:
         return self.count()
@@ -49,7 +55,9 @@ class Listing:
 
     def __getitem__(self, part: slice) -> list[Row]:
         # Ids first: the joins are then made for one page, whatever the planner thinks of the filter.
-        ids = list(self._matching.values_list("pk", flat=True)[part])
+        part = slice(min(part.start or 0, _FAR), min(_FAR if part.stop is None else part.stop, _FAR))
+        latest = (each.order_by("-updated_at").values_list("updated_at", "pk")[: part.stop] for each in self._parts)
+        ids = [key for _, key in list(heapq.merge(*latest, key=itemgetter(0), reverse=True))[part]]
         loaded = change_sets_in_full().defer("current__items").in_bulk(ids)
         found = standings(list(loaded.values()))
         summaries = ((loaded[key], found[key].summary) for key in ids)
@@ -57,7 +65,7 @@ class Listing:
 
     def page(self, number: int, size: int = 25) -> tuple[list[Row], bool]:
         """From 1. Also whether there is a next one."""
-        start = (min(max(number, 1), 10**9) - 1) * size
+        start = (max(number, 1) - 1) * size
         rows = self[start : start + size + 1]
         return rows[:size], len(rows) > size
 
@@ -78,8 +86,6 @@ def change_sets(
     found = _waiting(actor) if view == "waiting" else _visible(list(roles_of(actor)))
     if view == "mine":
         found = found.filter(author=actor.account)
-    elif view == "open" and not state:
-        found = found.exclude(state__in=[ChangeSet.State.APPLIED, ChangeSet.State.CLOSED])
     exact = {
         "environment__name": environment,
         "state": state,
@@ -90,7 +96,7 @@ def change_sets(
     for word in storable(text[:500]).split()[:_SEARCH_WORDS]:
         words = Q(title__icontains=word) | Q(description__icontains=word) | Q(branch__icontains=word)
         found = found.filter(words | Q(pk__iexact=word) | Q(author__username__iexact=word))
-    return Listing(found)
+    return Listing(found, () if state else _STATES.get(view, ()))
 
 
 def waiting_count(actor: Actor) -> int:

@@ -4,9 +4,10 @@ import fcntl
 import hashlib
 import os
 import shutil
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from changesets.repository.address import is_local
 from changesets.repository.failures import explain
@@ -27,7 +28,7 @@ class Mirror(WritableRepository):
         super().__init__(caches / f"{hashlib.sha256(address.encode()).hexdigest()[:24]}.git")
         self._address = address
         # Has a file for each commit known to be here whole: an interrupted fetch can leave one without its trees.
-        self._whole = self.root / "whole"
+        self._whole = self.root / "objects" / "info" / "whole"
 
     def heads(self) -> dict[str, str]:
         """Each branch's commit on the remote, now."""
@@ -46,9 +47,9 @@ class Mirror(WritableRepository):
 
     def fetch(self, commits: Iterable[str]) -> None:
         """Make sure of these commits. It starts no process when they are here."""
+        self._create()
         if not (wanted := self._lacking(commits)):
             return
-        self._create()
         with self._alone():
             if not (wanted := self._lacking(wanted)):
                 return
@@ -77,7 +78,7 @@ class Mirror(WritableRepository):
 
     def tidy(self) -> None:
         """Pack what has piled up. Nothing is dropped: old revisions have no ref."""
-        if self._whole.is_dir():
+        if self._is_there():
             keep = {"gc.pruneExpire": "never", "gc.cruftPacks": "true", "gc.autoDetach": "false"}
             self._try("gc", "--auto", "--quiet", config=keep, seconds=FETCH_SECONDS)
 
@@ -89,11 +90,19 @@ class Mirror(WritableRepository):
             shutil.rmtree(self._whole, ignore_errors=True)
             shutil.rmtree(self.root, ignore_errors=True)
 
+    def _try(self, *arguments: str, variables: Mapping[str, str] | None = None, **options: Any) -> Finished:
+        # Named outright, or git would take a damaged cache for a folder of whatever repository is above it.
+        return super()._try(*arguments, variables={"GIT_DIR": ".", **(variables or {})}, **options)
+
+    def _is_there(self) -> bool:
+        return all(part.exists() for part in (self._whole, self.root / "HEAD", self.root / "refs"))
+
     def _lacking(self, commits: Iterable[str]) -> list[str]:
         return sorted({commit for commit in commits if not (self._whole / commit).exists()})
 
     def _fetch(self, refspecs: Iterable[str], *more: str) -> Finished:
         options = ["--quiet", "--no-tags", "--no-auto-gc", "--no-write-fetch-head", "--no-recurse-submodules", *more]
+        options.append("--update-shallow")
         return self._call("fetch", *options, "--stdin", "origin", stdin="\n".join(refspecs), seconds=FETCH_SECONDS)
 
     def _fetch_branches(self, wanted: Collection[str]) -> None:
@@ -118,15 +127,15 @@ class Mirror(WritableRepository):
         return self._try(*arguments, config=config, stdin=stdin.encode(), seconds=seconds)
 
     def _create(self) -> None:
-        if self._whole.is_dir() and (self.root / "HEAD").exists():
+        if self._is_there():
             return
         with self._alone():
-            if not (self._whole.is_dir() and (self.root / "HEAD").exists()):
+            if not self._is_there():
                 shutil.rmtree(self.root, ignore_errors=True)
                 made = run_git(self.root.parent, ["init", "--quiet", "--bare", "--template=", self.root.name])
                 if made.code != 0:
                     raise explain(made.errors)
-                self._whole.mkdir()
+                self._whole.mkdir(parents=True)
 
     @contextmanager
     def _alone(self) -> Iterator[None]:

@@ -1,18 +1,20 @@
 """Commits, trees and history of a repository on this machine."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from changesets.repository.cache import SizedCache
 from changesets.repository.process import Finished, GitError, decode, run_git
 from gates.project.tree import MAX_FILE_BYTES, Tree, is_project_file
 
 OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+T = TypeVar("T")
 LINK_MODE = "120000"
+SUBMODULE_MODE = "160000"
 MAX_TREE_BYTES = 512 * 1024 * 1024
 _COMMIT_FORMAT = ("--no-commit-header", "--format=%H%x00%T%x00%P%x00%an%x00%ct%x00%s")
 _MAIN_BRANCHES = ("refs/remotes/origin/HEAD", "main", "origin/main", "master", "origin/master", "trunk")
@@ -39,6 +41,14 @@ class Entry:
     path: str
     mode: str
     id: str
+
+
+@dataclass(frozen=True)
+class Difference:
+    """One file, on each side where it exists."""
+
+    old: Entry | None
+    new: Entry | None
 
 
 class Repository:
@@ -102,15 +112,34 @@ class Repository:
         entries = {
             path: entry
             for entry in self.entries(commit, prefix)
-            if is_project_file(path := entry.path.removeprefix(prefix)) or entry.mode == LINK_MODE
+            if _is_of_project(path := entry.path.removeprefix(prefix), entry)
         }
-        blobs = self.blobs(entry.id for entry in entries.values())
-        tree = Tree(
-            {path: blobs[entry.id] for path, entry in entries.items() if entry.mode != LINK_MODE},
-            {path: decode(blobs[entry.id]) for path, entry in entries.items() if entry.mode == LINK_MODE},
-        )
-        size = sum(map(len, blobs.values())) + 200 * (len(entries) + 1)
-        return _trees.put(key, tree, size) if key else tree
+        tree = self._with_entries(Tree(), entries)
+        return _keep(key, tree) if key else tree
+
+    def tree_near(self, tree: str, neighbour: str) -> Tree:
+        """The same value as `tree` gives, in the time of its difference from a tree that was read before."""
+        if known := _trees.get((tree, "")):
+            return known
+        start, differences = self.tree(neighbour), self.differences(neighbour, tree)
+        gone = {each.old.path for each in differences if each.old}
+        kept = Tree(_without(start.files, gone), _without(start.links, gone))
+        entries = {
+            each.new.path: each.new for each in differences if each.new and _is_of_project(each.new.path, each.new)
+        }
+        return _keep((tree, ""), self._with_entries(kept, entries))
+
+    def differences(self, old: str, new: str) -> list[Difference]:
+        options = ["-r", "-z", "--raw", "--no-abbrev", "--find-renames", "--end-of-options"]
+        fields = iter(decode(self._run("diff-tree", *options, old, new).output).split("\0")[:-1])
+        found = []
+        for facts in fields:
+            old_mode, new_mode, old_id, new_id, status = facts.removeprefix(":").split(" ")
+            old_path = next(fields)
+            new_path = next(fields) if status.startswith("R") else old_path
+            before = None if status == "A" else Entry(old_path, old_mode, old_id)
+            found.append(Difference(before, None if status == "D" else Entry(new_path, new_mode, new_id)))
+        return found
 
     def entries(self, commit: str, path: str = "") -> list[Entry]:
         """Every file and link at or below a path."""
@@ -156,6 +185,12 @@ class Repository:
             raise GitError("The repository lacks the content of a file. It may be a partial or damaged clone.")
         return {object_id: int(size) for object_id, _, size in map(str.split, lines)}
 
+    def _with_entries(self, tree: Tree, entries: Mapping[str, Entry]) -> Tree:
+        blobs = self.blobs(entry.id for entry in entries.values())
+        files = {path: blobs[entry.id] for path, entry in entries.items() if entry.mode != LINK_MODE}
+        links = {path: decode(blobs[entry.id]) for path, entry in entries.items() if entry.mode == LINK_MODE}
+        return Tree(dict(sorted({**tree.files, **files}.items())), dict(sorted({**tree.links, **links}.items())))
+
     def _try(self, *arguments: str, **options: Any) -> Finished:
         return run_git(self.root, arguments, **options)
 
@@ -165,6 +200,18 @@ class Repository:
             cause = "the disk is full" if "No space left" in finished.errors else "it may lack a commit, or be damaged"
             raise GitError(f"git {arguments[0]} failed in the repository: {cause}.")
         return finished
+
+
+def _is_of_project(path: str, entry: Entry) -> bool:
+    return entry.mode == LINK_MODE or (entry.mode != SUBMODULE_MODE and is_project_file(path))
+
+
+def _without(mapping: Mapping[str, T], gone: set[str]) -> dict[str, T]:
+    return {path: value for path, value in mapping.items() if path not in gone}
+
+
+def _keep(key: tuple[str, str], tree: Tree) -> Tree:
+    return _trees.put(key, tree, sum(map(len, tree.files.values())) + 200 * (len(tree.files) + 1))
 
 
 def _lines(ids: Iterable[str]) -> bytes:

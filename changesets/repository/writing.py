@@ -1,10 +1,10 @@
-"""Merges, differences and new commits, all without a working tree."""
+"""Merges and new commits, all without a working tree."""
 
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from changesets.repository.process import GitError, decode
+from changesets.repository.process import GitError
 from changesets.repository.reading import OBJECT_ID, Entry, Repository
 
 
@@ -12,14 +12,6 @@ from changesets.repository.reading import OBJECT_ID, Entry, Repository
 class Person:
     name: str
     email: str
-
-
-@dataclass(frozen=True)
-class Difference:
-    """One file, on each side where it exists."""
-
-    old: Entry | None
-    new: Entry | None
 
 
 COMMITTER = Person("Redline", "redline@localhost")
@@ -30,17 +22,13 @@ class WritableRepository(Repository):
 
     def merge(self, tip: str, head: str) -> str | None:
         """The merged tree, or None if the two conflict or share no history."""
-        tree, is_clean = self.merge_with_marks(tip, head)
-        return tree if is_clean else None
-
-    def merge_with_marks(self, tip: str, head: str) -> tuple[str | None, bool]:
         merged = self._try("merge-tree", "--write-tree", "--no-messages", "--name-only", tip, head)
         tree = merged.text.partition("\n")[0]
         # It exits 1 for a conflict and for a bad commit alike, but names a tree only for the first.
         if OBJECT_ID.fullmatch(tree):
-            return tree, merged.code == 0
+            return tree if merged.code == 0 else None
         if "unrelated histories" in merged.errors:
-            return None, False
+            return None
         if merged.code == 129:
             raise GitError("The server needs git 2.38 or later.")
         raise GitError("git could not merge: a commit is missing, or the disk is full.")
@@ -48,18 +36,6 @@ class WritableRepository(Repository):
     def holds(self, tip: str, head: str) -> bool:
         """Whether the tip has all of the head's changes, by merge, squash or rebase."""
         return self.merge(tip, head) == self.commits([tip])[tip].tree
-
-    def differences(self, old: str, new: str) -> list[Difference]:
-        listed = self._run("diff-tree", "-r", "-z", "--raw", "--no-abbrev", "--find-renames", old, new)
-        fields = iter(decode(listed.output).split("\0")[:-1])
-        found = []
-        for facts in fields:
-            old_mode, new_mode, old_id, new_id, status = facts.removeprefix(":").split(" ")
-            old_path = next(fields)
-            new_path = next(fields) if status.startswith("R") else old_path
-            before = None if status == "A" else Entry(old_path, old_mode, old_id)
-            found.append(Difference(before, None if status == "D" else Entry(new_path, new_mode, new_id)))
-        return found
 
     def with_file(self, commit: str, file: Entry, content: bytes) -> str:
         """The commit's tree, with other content in one file."""

@@ -133,6 +133,8 @@ def test_a_token_is_kept_as_a_digest_and_is_scoped(site):
     assert refusal(proposing.submit, actor, change, kind=Forbidden) == "This token lacks the submit scope."
     refusal(uploads.upload_metabase, by_token(site, "admin"), "prod", b"{}", kind=Forbidden)
     refusal(tokens.issue_token, actor, "author", "wider", kind=Forbidden)
+    refusal(tokens.issue_token, site.author, "author", "ci", ["upload"], environment="prod", kind=Invalid)
+    refusal(uploads.upload_metabase, site.reviewer, "prod", b"{}", kind=Forbidden)
     assert AuditEvent.objects.get(action="change_set.proposed").via == f"token:{token.prefix}"
 
     environments.add_environment(OPERATOR, "staging", str(site.host.path), "change")

@@ -43,10 +43,23 @@ def test_a_commits_tree_is_the_working_trees(host):
 
 
 def test_a_file_over_the_limit_is_not_loaded_and_still_reads_as_too_large(host):
-    heads = [host.push("main", {"views/big.sql": letter * (2 * MAX_FILE_BYTES)}) for letter in "ab"]
+    heads = [host.push("main", {"views/big.sql": letter * (MAX_FILE_BYTES + 9)}) for letter in "ab"]
     one, other = (Repository(host.path).tree(head).files["views/big.sql"] for head in heads)
     assert len(one) == len(other) == MAX_FILE_BYTES + 1
     assert one != other
+
+
+def test_a_tree_read_from_its_neighbour_is_the_same_value(host):
+    before = host.head()
+    (host.clone / "views" / "link.sql").symlink_to("empty.sql")
+    git(host.clone, "mv", "views/é b.sql", "views/moved.sql")
+    git(host.clone, "add", "--all")
+    git(host.clone, "update-index", "--add", "--cacheinfo", f"160000,{before},views/module")
+    after = git(host.clone, "write-tree")
+    repository = Repository(host.clone)
+    for new, old in ((after, before), (git(host.clone, "rev-parse", "HEAD^{tree}"), after)):
+        near, whole = repository.tree_near(new, old), repository.tree(f"{new}^{{tree}}")
+        assert (near, list(near.files)) == (whole, list(whole.files))
 
 
 def test_history_and_refs(host, tmp_path):
@@ -172,10 +185,11 @@ def test_a_checked_out_branch_moves_with_its_files_unless_they_are_edited(host, 
 
 def test_a_cache_is_rebuilt_when_deleted_or_damaged(host, mirror):
     tip = host.head()
-    for damaged in (mirror.root, mirror.root / "objects"):
+    for damaged in (mirror.root, mirror.root / "objects", mirror.root / "refs", mirror.root / "objects" / tip[:2]):
         mirror.fetch([tip])
         shutil.rmtree(damaged)
-        mirror.discard_if_damaged([tip])
+        if damaged.name == tip[:2]:
+            mirror.discard_if_damaged([tip])
         mirror.fetch([tip])
         assert [entry.path for entry in mirror.entries(tip, "notes.txt")] == ["notes.txt"]
     with pytest.raises(MissingCommit):

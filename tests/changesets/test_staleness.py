@@ -7,7 +7,7 @@ from changesets.actor import OPERATOR
 from changesets.judging import worker
 from changesets.models import Grant
 from gates import verdict
-from tests.support.git import Host
+from tests.support.git import Host, git
 from tests.support.postgres import needs_postgres
 from tests.support.projects import as_bytes, plane_file, shop_files
 from tests.support.site import CLEAN, refusal, view
@@ -74,6 +74,22 @@ def test_approve_sees_a_tip_that_nobody_synced(site):
     change = site.submitted()
     site.host.push("main", {"policy.yml": BLOCK_ALL})
     assert refusal(reviewing.approve, site.reviewer, change) == verdict.POLICY_BLOCKS
+
+
+def test_a_rewritten_target_voids_approvals_of_what_would_bring_its_commits_back(site):
+    start, early = site.host.head(), site.approved("early")
+    site.host.push("main", view("mistake"))
+    late = site.approved("late")
+    git(site.host.path, "update-ref", "refs/heads/main", start)
+    assert "draft" in refusal(applying.apply, site.reviewer, late)
+    assert applying.apply(site.reviewer, early).state == "applied"
+
+
+def test_approvals_do_not_follow_an_environment_to_another_branch(site):
+    change = site.approved()
+    site.host.push("next", {"README.md": "Words."})
+    environments.update_environment(site.admin, "prod", branch="next")
+    assert site.state(change) == "draft"
 
 
 def test_two_changes_that_pass_alone_and_break_together(site):
