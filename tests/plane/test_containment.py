@@ -181,7 +181,12 @@ def test_no_run_sees_the_data_of_another(both, engine):
 def test_time_memory_and_output_are_bounded(tmp_path, engine):
     endless = "with recursive n (i) as (select 1 union all select i from n)"
     runaways = {
-        "time_limit": [f"{endless} select count(*) as x from n"],
+        "time_limit": [
+            f"{endless} select count(*) as x from n",
+            # Stopped between rows, which must not pass for a short result.
+            "select 1 as x from raw.orders a, raw.orders b, raw.orders c, raw.orders d, raw.orders e "
+            "where (a.id * b.id + c.id * d.id + e.id) % 9973 = 0",
+        ],
         "output_limit": [
             "select a.id from raw.orders a, raw.orders b, raw.orders c",
             "select repeat('x', 10000) as x from raw.orders",
@@ -190,10 +195,14 @@ def test_time_memory_and_output_are_bounded(tmp_path, engine):
             "select length(repeat(repeat('x', 1000000 + cast(id as integer)), 900) || 'y') as x from raw.orders"
         ],
     }
+    limits = {
+        "time_limit": {"model_seconds": 1},
+        "output_limit": {"output_rows": 10_000, "output_mb": 1},
+        "memory_limit": {"memory_mb": 64},
+    }
     for error_class, statements in runaways.items():
-        limits = {"model_seconds": 0.5 if error_class == "time_limit" else 60, "memory_mb": 64}
-        with open_plane(tmp_path, engine, limits=limits | {"output_rows": 10_000, "output_mb": 1}) as plane:
-            result = plane.run(job_of(routed([*statements, "select id from raw.orders"], engine))).dry_run
+        with open_plane(tmp_path, engine, limits=limits[error_class]) as plane:
+            result = plane.run(job_of(routed([*statements, "select 1 as x"], engine))).dry_run
         assert result.state == State.COULD_NOT_RUN
         assert [row.error_class for row in result.evidence.models] == [*[error_class] * len(statements), None]
         assert all("limits." in finding.instead for finding in result.findings)

@@ -114,6 +114,14 @@ def test_every_type_reaches_a_reader_on_either_engine(both, engines):
     assert [name for name in readers if not found[name]] == []
 
 
+def test_duckdbs_own_types_reach_a_reader(both):
+    models = {
+        "up": "select {'a': ['x,y', null]} as s, map([1], ['a=b']) m, union_value(n := 1) u, {'a': 1}::variant v",
+        "down": "select 1 as x from marts.up where s.a[1] = 'x,y' and m[1] = 'a=b' and u.n = 1 and v.a::integer = 1",
+    }
+    assert by_model(both.run(job_of(models, dialect="duckdb")).dry_run)["down"].rows_out == 1
+
+
 def test_results_that_wait_on_disk_are_the_same(both, monkeypatch):
     monkeypatch.setattr(shelf, "MEMORY_BYTES", 0)
     models = {"a": "select id from raw.orders", "b": "select id from raw.customers"}

@@ -208,6 +208,20 @@ CAUSES = (
         "Round a decimal: `round(cast(x as decimal(38,10)), 2)`.",
     ),
     Cause(
+        "single_precision",
+        (exp.Sum,),
+        lambda node, bound: str(bound.type_of(node.this)) == "real",
+        "PostgreSQL adds up `real` in single precision, and DuckDB in double",
+        "Add up `cast(x as double precision)`.",
+    ),
+    Cause(
+        "spread_of_large_numbers",
+        (exp.Stddev, exp.StddevPop, exp.StddevSamp, exp.Variance, exp.VariancePop, exp.Corr),
+        _always,
+        "the engines lose different digits in the spread of large numbers",
+        "Cast the values to `double precision`, and subtract a constant near their mean.",
+    ),
+    Cause(
         "letter_case",
         (exp.Upper, exp.Lower),
         _always,

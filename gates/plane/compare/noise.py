@@ -32,10 +32,10 @@ def among_floats(values: Iterable[float], relative: float, exact: Collection[flo
     ordered = sorted({value for value in values if math.isfinite(value)})
     if not ordered:
         return {}
-    floor = min(_LARGEST_RESIDUE, _RESIDUE_OF_COLUMN * max(-ordered[0], ordered[-1]))
+    largest = max(-ordered[0], ordered[-1])
     return _groups(
         ordered,
-        lambda low, high: _is_noise(low, high, relative, floor),
+        lambda low, high: _is_noise(low, high, relative, largest),
         lambda value: value in exact or (relative == DOUBLE_NOISE and _is_short(value)),
     )
 
@@ -71,14 +71,16 @@ def _groups(
     return {value: ordered[first] for first, last in last_of.items() for value in ordered[first + 1 : last + 1]}
 
 
-def _is_noise(low: float, high: float, relative: float, floor: float) -> bool:
+def _is_noise(low: float, high: float, relative: float, largest: float) -> bool:
+    """`largest` is the size of the column's largest value."""
     gap, size = high - low, max(-low, high)
     if gap > relative * size and gap > _LARGEST_RESIDUE:  # the usual case
         return False
+    floor = min(_LARGEST_RESIDUE, _RESIDUE_OF_COLUMN * largest)
     if relative == REAL_NOISE:
         return gap <= max(min(relative * size, _UNDER_A_CENT), relative / 5 * size, floor)
     if size >= _TRILLION:
-        return gap <= _NOISE_OF_TRILLIONS * size
+        return gap <= _NOISE_OF_TRILLIONS * min(largest, 100 * size)
     if _SMALLEST_RESIDUE <= size <= _LARGEST_RESIDUE and _has_few_bits(size):
         return True
     usual = _USUAL_RESIDUE if size >= _SMALLEST_RESIDUE else 0

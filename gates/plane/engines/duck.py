@@ -154,9 +154,10 @@ class DuckDB:
         with closing(self._connection.cursor()) as reader:
             reader.execute(f"use {quoted(self._catalog)}")
             if search_path:
-                present = {
-                    name.lower() for (name,) in reader.sql("select schema_name from duckdb_schemas()").fetchall()
-                }
+                schemas = reader.sql(
+                    "select schema_name from duckdb_schemas() where database_name = current_database()"
+                )
+                present = {name.lower() for (name,) in schemas.fetchall()}
                 path = [quoted(self._catalog, name) for name in (*search_path, "main") if name.lower() in present]
                 reader.execute("set search_path = ?", [",".join(path)])
             # `WITH x AS (INSERT …) SELECT` passes for a query, and only this stops it.

@@ -5,6 +5,8 @@ import re
 from gates.plane.engines.interface import Kind, ResultColumn
 
 _ARRAY = re.compile(r"(.+)\[\d*\]", re.DOTALL)
+# Their text does not say which type a value has, and their JSON does.
+_UNTAGGED_IN_TEXT = re.compile(r"\b(UNION\(|VARIANT\b)")
 _KINDS = {
     r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM": Kind.INTEGER,
     r"DECIMAL.*": Kind.DECIMAL,
@@ -42,6 +44,8 @@ def as_text(value: str, type_name: str) -> str:
     element, depth = split_array(type_name)
     if element == "BLOB":
         text = _each(value, depth, r"'\x' || lower(hex({}))")
+    elif _UNTAGGED_IN_TEXT.search(element):
+        text = _each(value, depth, "cast(cast({} as json) as varchar)")
     else:
         text = f"cast({value} as varchar{'[]' * depth})"
     return f"cast(to_json({text}) as varchar)" if depth else text
@@ -56,7 +60,7 @@ def from_text(value: str, type_name: str) -> str:
         Kind.BYTES: "unhex(substr({}, 3))",
         Kind.INTERVAL: "replace({}, '+', '')",
         Kind.MOMENT: r"regexp_replace({}, '^(\S+)(.*) BC$', '\1 (BC)\2')",
-    }.get(kind_of(element))
+    }.get(kind_of(element), "cast({} as json)" if _UNTAGGED_IN_TEXT.search(element) else None)
     return f"cast({_each(value, depth, respelling) if respelling else value} as {type_name})"
 
 
