@@ -13,7 +13,12 @@ from gates.sql.types import NUMBERS, Family, fits, loses_scale
 
 
 def target_faults(schema: Schema, model: Model, bound: Bound) -> list[Fault]:
-    return [*_repeated(bound), *_unmatched(schema, model, bound), *_mistyped(schema, model, bound)]
+    return [
+        *_nameless(schema, bound),
+        *_repeated(bound),
+        *_unmatched(schema, model, bound),
+        *_mistyped(schema, model, bound),
+    ]
 
 
 def target_notes(schema: Schema, model: Model, bound: Bound) -> list[Fault]:
@@ -44,6 +49,13 @@ def _pairs(schema: Schema, model: Model, bound: Bound) -> list[tuple[Output, Col
 
 def _at(bound: Bound, output: Output, rule: str, message: str, instead: str) -> Fault:
     return Fault(*bound.parsed.span(output.node), rule, message, instead, output.name or "")
+
+
+def _nameless(schema: Schema, bound: Bound) -> Iterator[Fault]:
+    """The Dialect gate asks for a name where it sees the expression, which behind a star it does not."""
+    for output in bound.outputs if schema.habits.engines else ():
+        if output.name is None and output.referent is not None:
+            yield _at(bound, output, "unnamed-output", "This * takes in a column with no name.", "Give it an alias.")
 
 
 def _repeated(bound: Bound) -> Iterator[Fault]:

@@ -1,7 +1,7 @@
 """A proposal's impact: its changes, what they reach, and what they break."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gates.impact.changes import changes_of
 from gates.impact.consumers import Consumers, Dashboards
@@ -19,7 +19,7 @@ from gates.report.impact import Change, Impact, Unresolved
 from gates.sql.schema import Schema
 from gates.words import counted
 
-_REWIRED = "Its SQL is the same, but the tables that it names or the order of their columns changed under it."
+_REWIRED = "the SQL is the same, but the tables that it names, or the order of their columns, changed under it"
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def assess(proposal: Proposal) -> Assessment:
     edges = Edges(base, head, ripple.breaks, ripple.moved)
 
     by_model = {name: list(changes_of(name, base.schema, head.schema)) for name in edited}
-    by_model.update((name, _rewired(name, edges)) for name in ripple.rewired if not by_model.get(name))
+    by_model.update({name: _rewired(name, by_model.get(name, []), edges) for name in ripple.rewired})
     # A model whose SQL is as it was has nothing unresolved about it that this change brought.
     unresolved = [edges.unresolved(name) for name in edited if name in head.project.models and by_model[name]]
     changes: list[Change] = []
@@ -108,11 +108,13 @@ def _dashboards(proposal: Proposal) -> Dashboards:
     return dashboards(proposal.metabase, Schema(proposal.base))
 
 
-def _rewired(name: str, edges: Edges) -> list[Change]:
-    return [
-        Change(name, column, "logic_changed", "indeterminate", True, _REWIRED, rows=True)
-        for column in edges.columns(name)
-    ]
+def _rewired(name: str, known: list[Change], edges: Edges) -> list[Change]:
+    """Every column changes, if not in a way that is known already."""
+    changes = {
+        each: Change(name, each, "logic_changed", "indeterminate", True, _REWIRED) for each in edges.columns(name)
+    }
+    changes.update((change.column, change) for change in known if change.breaking)
+    return [replace(change, rows=True) for change in changes.values()]
 
 
 def _stands_on(names: Iterable[str], proposal: Proposal, consumers: Consumers) -> dict[str, tuple[str, ...]]:

@@ -9,6 +9,7 @@ from gates.impact.sides import Side
 from gates.project.model import ColumnTest
 from gates.report.finding import Finding
 from gates.sql.bound import Bound, Fault, Field, Merged, Output, Shape
+from gates.sql.names import dotted
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Break:
 @dataclass
 class Ripple:
     breaks: list[Break] = field(default_factory=list)
-    # Models whose SQL is the same, and pairs other columns or reads other tables than it did.
+    # Models whose SQL is the same but for its layout, and pairs other columns or reads other tables than it did.
     rewired: list[str] = field(default_factory=list)
     # Tables and models whose columns differ, or that came or went.
     moved: set[str] = field(default_factory=set)
@@ -38,7 +39,7 @@ def ripple_of(changed: list[str], base: Side, head: Side) -> Ripple:
     for name in pending:
         if head.text(name) is not None:
             ripple.breaks += _breaks(name, base, head)
-            if base.text(name) == head.text(name) and _is_rewired(name, base, head):
+            if base.text(name) is not None and _is_rewired(name, base, head):
                 ripple.rewired.append(name)
         old, new = _shape(base, name), _shape(head, name)
         if old == new:
@@ -105,16 +106,27 @@ def _is_rewired(name: str, base: Side, head: Side) -> bool:
     if old is new or not old.resolved or not new.resolved:
         return False
     if old.tables != new.tables:
-        return True
+        return _words(old) == _words(new)
+    # dbt compiles one model to other table names for each target.
+    if _words(old, tables=False) != _words(new, tables=False):
+        return False
     before, after = _pairings(old), _pairings(new)
     return any(before[key] != after[key] for key in before.keys() & after.keys())
+
+
+def _words(bound: Bound, tables: bool = True) -> list[str]:
+    named = [] if tables else [source.node for source in bound.sources.values() if source.table]
+    skipped = {part.meta_get("start") for node in named for part in dotted(node)}
+    tokens = (token for token in bound.parsed.tokens if token.start not in skipped)
+    return [token.text.lower() for token in tokens if token.text not in (";", ".")]
 
 
 def _pairings(bound: Bound) -> dict[object, object]:
     """What the SQL takes by position: in a UNION of stars, a column alias list, or GROUP BY 1 over a star."""
     pairs: dict[object, object] = {}
     for index, query in enumerate(bound.queries):
-        pairs.update(((index, each.name), [arm.name for arm in each.arms]) for each in query.outputs if each.arms)
+        for output in query.outputs if query.kind == "set" else ():
+            pairs[index, output.name] = [(arm.name, arm.node.index) for arm in output.arms]
     for index, source in enumerate(bound.sources.values()):
         pairs.update((("field", index, column.name), _original(column)) for column in source.fields)
     for index, referent in enumerate(bound.referents.values()):

@@ -141,7 +141,7 @@ class _Typing:
         return self.of(node.this)
 
     def one_of_its_values(self, node: exp.Expr) -> SqlType | None:
-        if node.expressions or isinstance(node.this, exp.Distinct):
+        if node.expressions or isinstance(node.this, exp.Distinct) or self.operand(node.this) is None:
             return None
         return self.branches([node.this, *filter(None, [node.args.get("default")])], widens=False)
 
@@ -149,9 +149,11 @@ class _Typing:
         values = [node for node in nodes if not isinstance(unparenthesized(node), exp.Null)]
         typed = [node for node in values if not unparenthesized(node).is_string]
         kinds = [self.of(node) for node in (values if self.habits.lenient else typed or values)]
-        if widens or len(kinds) != 2:
-            return common_type(kinds, self.habits)
-        return agreed_type(kinds[0], common_type(kinds, self.habits))
+        kind = common_type(kinds, self.habits)
+        if not widens and len(kinds) == 2:
+            return agreed_type(kinds[0], kind)
+        # A quoted literal takes the others' type, but need not keep to its size.
+        return SqlType(kind.family) if kind and len(kinds) < len(values) and "(" in str(kind) else kind
 
     def case(self, node: exp.Expr) -> SqlType | None:
         results = [branch.args["true"] for branch in node.args["ifs"]]
@@ -293,7 +295,7 @@ _RULES: dict[type[exp.Expr], _Rule] = {
         (_Typing.literal, [exp.Literal]),
         (_Typing.cast, [exp.Cast, exp.TryCast]),
         (_Typing.same, [exp.Paren, exp.Alias, exp.Window, exp.Filter, exp.IgnoreNulls, exp.RespectNulls, exp.Collate]),
-        (_Typing.same, [exp.Neg, exp.Abs]),
+        (lambda typing, node: typing.operand(node.this), [exp.Neg, exp.Abs]),
         (_Typing.one_of_its_values, [exp.Min, exp.Max, exp.AnyValue, exp.Lag, exp.Lead]),
         (_Typing.one_of_its_values, [exp.FirstValue, exp.LastValue, exp.NthValue]),
         (_Typing.case, [exp.Case]),

@@ -83,11 +83,13 @@ def _many_columns(context: Context, node: exp.Expr, scope: Scope) -> bool:
 
 def _position(context: Context, node: exp.Expr, scope: Scope) -> bool:
     columns, position = scope.columns(), int(node.name) if node.name.isdecimal() else 0
-    if scope.rest() or not position:
+    if not position:  # a variable, and not `#1` or `$1`
+        return False
+    if scope.rest():
         _refer(context, node, everything_in(scope))
     elif position <= len(columns):
         _refer(context, node, columns[position - 1])
-    else:
+    elif not context.habits.lenient:
         context.fault(node, "unknown-column", f"There is no column {position}: there are {len(columns)}.")
     return False
 
@@ -161,7 +163,7 @@ _STEPS: dict[type[exp.Expr], Callable[[Context, exp.Expr, Scope], bool]] = {
     exp.Star: _star,
     exp.Columns: _many_columns,
     exp.PositionalColumn: _position,
-    exp.Parameter: _many_columns,
+    exp.Parameter: _position,
     exp.Window: _window,
     exp.Lambda: _lambda,
     exp.Comprehension: _comprehension,

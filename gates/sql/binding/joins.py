@@ -7,7 +7,7 @@ from gates.sql.binding.expressions import bind_expression
 from gates.sql.binding.lookup import one_of, report_ambiguous
 from gates.sql.binding.pivots import pivoted
 from gates.sql.binding.scope import Column, Namespace, Scope, assume
-from gates.sql.binding.sources import alias_of, bind_source, column_list, number_repeats, rename
+from gates.sql.binding.sources import alias_of, bind_source, column_list, rename
 from gates.sql.bound import Field, Join, Merged, Query, Referent, Source
 from gates.sql.hints import typed
 from gates.sql.inference import agreed_type
@@ -58,8 +58,6 @@ class FromClause:
         alias = alias_of(self._context, node)
         source = Source("derived", node, alias, open=bool(space.rest), inner=tuple(space.sources))
         source.fields = [Field(each.name, each.type, source, inputs=(each,), kept=True) for each in space.columns]
-        if self._context.habits.renames_repeats:
-            number_repeats(source)
         rename(self._context, source, column_list(node))
         return source
 

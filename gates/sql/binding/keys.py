@@ -64,7 +64,7 @@ def _output_named(context: Context, key: exp.Expr, query: Query, scope: Scope) -
         maybe = [assume(source, name) for source in scope.rest()]
     if all(_same(context, outputs[0], other) for other in outputs[1:]):
         del outputs[1:]
-    elif context.habits.like_postgres:
+    elif context.habits.like_postgres or (context.habits.engines and all(each.referent for each in outputs)):
         report_ambiguous(context, key, name, [*outputs])
     return one_of(name, [*maybe, *outputs])
 

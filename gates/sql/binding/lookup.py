@@ -96,6 +96,9 @@ def _unqualified(context: Context, node: exp.Expr, name: str, scope: Scope, rows
 
 def _at_level(context: Context, node: exp.Expr, name: str, level: Scope) -> list[Referent]:
     columns: list[Referent] = [*level.named(name)]
+    if len(columns) > 1 and not context.habits.like_postgres:
+        # Elsewhere a USING column wins over the same name in a third table.
+        columns = [column for column in columns if isinstance(column, Merged)] or columns
     alias = level.aliases.get(name)
     if alias is None:
         return columns
@@ -193,6 +196,8 @@ def _report_column(context: Context, node: exp.Expr, name: str, scope: Scope) ->
         instead = context.hint(
             name, lambda: [*scope.aliases, *(column.name for level in scope.levels() for column in level.columns())]
         )
+    if instead is None and any(column.name is None for source in sources for column in source.fields):
+        instead = "If it is an expression of a subquery, give it an alias there."
     if instead is None and dotted(node)[0].args.get("quoted") and context.habits.engines:
         instead = "Double quotes make a name. If this is text, put it in single quotes."
     context.fault(node, "unknown-column", f"There is no column {typed(name)}{place}.", instead, name)

@@ -1,6 +1,6 @@
 """One item of a FROM clause: a table, a CTE or a subquery."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from sqlglot import exp
 
@@ -41,8 +41,13 @@ def column_list(node: exp.Expr) -> list[exp.Expr]:
 
 def rename(context: Context, source: Source, columns: Sequence[exp.Expr], report: bool = True) -> None:
     """Applies a column alias list, which may be shorter than the source is wide."""
-    if not columns:
-        return
+    if columns:
+        _apply_list(context, source, columns, report)
+    if context.habits.renames_repeats:
+        _number_repeats(source)
+
+
+def _apply_list(context: Context, source: Source, columns: Sequence[exp.Expr], report: bool) -> None:
     names = [context.name(column) for column in columns]
     if source.open:
         # Positions are not known, so each name may be any column.
@@ -77,8 +82,21 @@ def _missing(context: Context, node: exp.Expr, alias: str) -> Source:
     relation, parts, span = context.names.relations[id(node)], dotted(node), context.bound.parsed.span
     name = ".".join(relation)
     message = f"There is no table {name}, or you have no grant on it."
-    context.bound.faults.append(Fault(span(parts[0])[0], span(parts[-1])[1], "unknown-table", message, name=name))
+    hint = (
+        context.hint(name, lambda: (alias_of(context, cte) for cte in _ctes_around(node))) if len(parts) == 1 else None
+    )
+    context.bound.faults.append(Fault(span(parts[0])[0], span(parts[-1])[1], "unknown-table", message, hint, name))
     return Source("missing", node, alias, open=True, relation=relation)
+
+
+def _ctes_around(node: exp.Expr) -> Iterator[exp.CTE]:
+    """Those before it, as far as a hint needs to know."""
+    while node.parent is not None:
+        if isinstance(node, exp.CTE):
+            yield from node.parent.expressions[: node.index]
+        elif not isinstance(node, exp.With) and (clause := node.parent.args.get("with_")):
+            yield from clause.expressions
+        node = node.parent
 
 
 def _array_column(context: Context, node: exp.Expr, alias: str, lateral: Scope) -> Source | None:
@@ -121,12 +139,10 @@ def _search_columns(context: Context, definition: exp.CTE) -> list[str]:
 def _of_query(context: Context, source: Source, query: Query) -> Source:
     source.query, source.open = query, query.open
     source.fields = [Field(output.name, output.type, source, output=output) for output in query.outputs]
-    if context.habits.renames_repeats:
-        number_repeats(source)
     return source
 
 
-def number_repeats(source: Source) -> None:
+def _number_repeats(source: Source) -> None:
     taken: dict[str | None, int] = {}
     for column in source.fields:
         if (name := column.name) is None:

@@ -1,0 +1,163 @@
+# By dialect. «…» marks each fault. The engines are asked too: they must refuse exactly the marked statements.
+portable:
+  - select o.id, raw.orders.id as other from raw.orders, raw.orders o
+  - select «raw.orders.id» from raw.orders o
+  - select «orders.id» from raw.orders o
+  - select «x.*» from raw.orders o
+  - select «*»
+  - select "Mixed Case" from raw.docs
+  - select «"mixed case"» from raw.docs
+  - select «"ID"» from raw.orders
+  - select id from «raw."Orders"»
+  - select id from «orders»
+  - select id from «memory.raw.orders»
+  - select id from raw.orders where status = «"paid"»
+  - select amount as a, «a» + 1 as b from raw.orders
+  - select amount as a from raw.orders where «a» > 1
+  - select sum(amount) as a from raw.orders having «a» > 1
+  - select amount as a from raw.orders order by «a» + 1
+  - select amount as a from raw.orders order by (a) desc, 1
+  - select amount as a, rank() over (order by «a») as r from raw.orders
+  - select lower(status) as s, count(*) as n from raw.orders group by rollup (s)
+  - select lower(status) as s, count(*) as n from raw.orders group by grouping sets ((s), ())
+  - select status from raw.orders group by «2»
+  - select status from raw.orders order by «0»
+  - select o.id from raw.orders o, raw.customers c order by id
+  - select o.id from raw.orders o, raw.customers c group by «id»
+  - select o.id as k from raw.orders o, raw.customers c order by «id»
+  - select distinct on (s) status as s, id from raw.orders order by s, id
+  - select distinct on («nope») id from raw.orders
+  - select * from raw.orders join (select 1 as k, 2 as quantity) q using (quantity)
+  - select id from raw.orders full join raw.payments using (id) left join raw.customers using (id)
+  - select id from raw.orders natural join raw.payments
+  - select 1 as x from raw.orders join raw.payments using («method»)
+  - select «id» from raw.orders join raw.payments using (id), raw.customers
+  - select 1 as x from raw.orders o cross join raw.payments p join raw.customers using («id»)
+  - select 1 as x from raw.orders o, raw.payments p join raw.customers c on c.id = «o.customer_id»
+  - select 1 as x from raw.orders o join raw.payments p on p.id = «c.id» join raw.customers c on true
+  - select o.id from raw.orders o join (raw.payments p join raw.customers c on c.id = p.id) on p.order_id = o.id
+  - select o.id from raw.orders o join raw.payments p join raw.customers c on c.id = p.id on p.order_id = o.id
+  - select j.method from (raw.orders o join raw.payments p using (id)) j
+  - select «o.id» from (raw.orders o join raw.payments p using (id)) j
+  - select 1 as x from raw.orders, raw.«orders»
+  - select 1 as x from raw.orders o join raw.payments «o» on true
+  - select k from raw.orders o, (select «o.id» as k) s
+  - select k from raw.orders o, lateral (select o.id as k) s
+  - select k from raw.orders o left join lateral (select id + amount as k) s on true
+  - select k from lateral (select «o.id» as k) s, raw.orders o
+  - select (select k from (select o.id as k) s) as k from raw.orders o
+  - select (with w as (select o.id as k) select k from w) as k from raw.orders o
+  - select id from raw.orders o where exists (select 1 from raw.customers o where «o.amount» > 1)
+  - select id from raw.orders where id in (select «nope» from raw.payments) or id = any (select «none» from raw.payments)
+  - select «id» from (select o.id, c.id from raw.orders o, raw.customers c) s
+  - select n from (select o.id, c.id, 1 as n from raw.orders o, raw.customers c) s
+  - select a, customer_id from raw.orders t (a)
+  - select «id» from raw.orders t (a)
+  - select a from (select 1 as x) t (a, «b»)
+  - select a, b from (values (1, 'x'), (2, 'y')) v (a, b)
+  - select «column1» from (values (1)) v
+  - select a from (values (1), «(2, 3)») v (a)
+  - select «count» from (select count(*) from raw.orders) s
+  - with a as (select * from «b»), b as (select 1 as x) select 1 as x
+  - with a as (select 1 as x), «a» as (select 2 as x) select x from a
+  - with a as (select * from «a») select 1 as x
+  - with a as (select 1 as x) select y from (with a as (select x as y from a) select y from a) s
+  - select x from (with a as (select 1 as x) select x from a) s, «a»
+  - with a as (select 1 as x) select x from a union all select x from a
+  - with "A" as (select 1 as x) select x from «a»
+  - with recursive r (n) as (select 1 union all select n + 1 from r where n < 3) select n from r
+  - with recursive r as (select 1 as n union all select «m» + 1 from r where n < 3) select n from r
+  - with recursive r as (select id, name from raw.customers union all select r.* from r where false) select name from r
+  - select id from raw.orders union select order_id from raw.payments order by id
+  - select id from raw.orders union select order_id from raw.payments order by «order_id»
+  - select id, amount from raw.orders union select «id» from raw.payments
+  - (select id from raw.orders order by amount limit 1) union (select id from raw.payments) order by 1
+  - (select id from raw.orders) order by amount
+  - select sum(amount) over w2 as s from raw.orders window w1 as (partition by status), w2 as (w1 order by id)
+  - select sum(amount) over «w» as s from raw.orders
+  - select sum(amount) over w as s from raw.orders window w as (order by «nope»)
+  - select count(*) filter (where «nope») as n, string_agg(note, ',' order by «none») as s from raw.orders
+  - select percentile_cont(0.5) within group (order by «nope») as p from raw.orders
+  - select id from raw.orders order by id limit «quantity»
+  - select id from raw.orders order by id limit all
+  - select n from generate_series(1, 3) n
+  - select g.n from raw.orders, generate_series(1, quantity) as g (n)
+  - select «m» from generate_series(1, «nope») as g (n)
+  - select tag from raw.docs, unnest(tags) as tag
+  - select tag from raw.docs cross join lateral unnest(tags) as tag
+  - select tag, n from raw.docs, unnest(tags) with ordinality as t (tag, n)
+  - select tag, ordinality from raw.docs, lateral unnest(tags) with ordinality as t (tag)
+  - select count(o) as n from raw.orders o
+  - select coalesce(doc -> 'a', doc) as a from raw.docs
+  - select coalesce(«nope» -> 'a', doc) as a from raw.docs
+  - select date_trunc(grain, ordered_at) as d, extract(year from ordered_at) as y from raw.docs, raw.orders
+  - select current_date as d, interval '1' day as i, status collate "C" as s from raw.orders
+  - select a, b.c from «raw.nope» a, «raw.none» b where x > 1
+  - with w as (select * from «raw.nope») select a, b from w
+  - with w as (select «nope» from raw.orders) select nope from w
+  - select «a», «a» + «b» as c from raw.orders
+postgres:
+  - select count, max from (select count(*), max(id) from raw.orders) s
+  - select id, coalesce from (select id::text, coalesce(note, '') from raw.orders) s
+  - select count(*) from raw.orders order by count
+  - select column1 from (values (1)) v
+  - with recursive a as (select * from b), b as (select 1 as x) select x from a
+  - with w (a, «b») as (select 1) select a from w
+  - select (o).id, to_json(o) as j, to_json(o.*) as k from raw.orders o
+  - select (o).«nope» from raw.orders o
+  - select (o).* from raw.payments o
+  - select key, e.value from raw.docs, json_each(doc) e
+  - select e ->> 'a' as a, «nope» from raw.docs, json_array_elements(doc) e
+  - select r.a from raw.docs, json_to_record(doc) as r (a int)
+  - select «r.b» from raw.docs, json_to_record(doc) as r (a int)
+  - select word from raw.orders, regexp_split_to_table(note, ' ') as word
+  - select a, b from unnest(array[1], array[2]) as u (a, b)
+  - select a, b from rows from (generate_series(1, 2), generate_series(1, 3)) as r (a, b)
+  - select generate_series from generate_series(1, 2)
+  - select user as u, current_user as c
+  - select make_interval(days => quantity) as i from raw.orders
+  - with recursive r (n) as (select 1 union all select n from r) cycle n set seen using path select seen from r
+duckdb:
+  - select "ID", "Amount" from "RAW"."Orders"
+  - select amount as a, a + 1 as b from raw.orders where a > 1 order by a + 1
+  - select «a» + 1 as b, amount as a from raw.orders
+  - select status, sum(amount) as a from raw.orders group by all having a > 1 order by all
+  - select id, rank() over (order by id) as r from raw.orders qualify r = 1
+  - select id from raw.orders qualify rank() over (order by «nope») = 1
+  - select o.id as k from raw.orders o join raw.payments p on «k» = p.id
+  - from raw.payments
+  - from raw.payments select id, method
+  - select * exclude (id, method) from raw.payments
+  - select * exclude («nope») from raw.payments
+  - select * exclude (p.id) from raw.payments p, raw.customers c
+  - select * replace (id + 1 as id) rename (method as way) from raw.payments
+  - select * replace (1 as «nope») from raw.payments
+  - select * replace («nope» as id) from raw.payments
+  - select columns('^a.*') from raw.orders
+  - select max(columns(* exclude (id))) from raw.payments
+  - select k from raw.orders o, (select o.id as k) s
+  - select * from raw.payments semi join raw.orders using (id)
+  - select «status» from raw.payments p anti join raw.orders o on o.id = p.order_id
+  - select method from raw.payments p asof join raw.orders o on o.id >= p.id
+  - select * from (select 1 as k, 2 as id) q join raw.payments using (id)
+  - select id, id_1 from (select o.id, c.id from raw.orders o, raw.customers c)
+  - select id, amount from raw.orders union all by name select method, id from raw.payments
+  - select id from raw.orders union select order_id from raw.payments order by order_id
+  - "select list_transform(tags, lambda t: t || grain) as l from raw.docs"
+  - "select list_transform(tags, lambda t: t || «nope») as l from raw.docs"
+  - select [upper(t) for t in tags if t <> grain] as l from raw.docs
+  - "select s.a, q.s.a as b from (select {'a': id} as s from raw.orders) q"
+  - "select s.* from (select {'a': id, 'b': 2} as s from raw.orders)"
+  - "select «s.b» from (select {'a': id} as s from raw.orders)"
+  - select «id.x» from raw.orders
+  - select struct_pack(a := id) as s, note.upper() as n from raw.orders
+  - "select k: id, #2 from raw.orders"
+  - select col0 from (values (1)) v
+  - select range, r from range(3) r
+  - select paid from (select status, amount from raw.orders) pivot (sum(amount) for status in ('paid', 'open'))
+  - select * from (select id, status, amount from raw.orders) pivot (sum(amount) for status in ('paid' as p))
+  - select 1 as x from raw.orders pivot (sum(«nope») for status in ('paid'))
+  - select * from (select id, amount, discount from raw.orders) unpivot (v for k in (amount, discount))
+  - select «amount» from (select id, amount, discount from raw.orders) unpivot (v for k in (amount, discount))
+  - select id from (pivot raw.orders on status in ('paid') using sum(amount) group by id)
+  - select id from (pivot «raw.nope» on status in ('paid') using sum(amount) group by id)

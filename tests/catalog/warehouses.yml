@@ -1,0 +1,81 @@
+# By adapter; «…» marks each fault. A second item lists the outputs, with `*` for columns that are not known.
+# db.raw.orders has id, status, amount, items and address; the columns of db.raw.events are not known.
+snowflake:
+  - - select ID, "AMOUNT", Status as "Kind", 1 as "low" from DB.Raw."ORDERS"
+    - [id, amount, Kind, '"low"']
+  - - select «"amount"» from db.raw.orders
+  - - select id from «db.raw."orders"»
+  - - select id from raw.orders
+  - - select amount * 2 as twice, twice + 1 as more from db.raw.orders where twice > 1 group by twice, more
+  - - select o.id + 1 as k from db.raw.orders o join db.raw.orders p on k = p.id and «nope» = 1
+  - - select id, row_number() over (order by amount) as n from db.raw.orders qualify n = 1 and «nope»
+  - - select * exclude (items, address) replace (1 as id) rename (status as state) from db.raw.orders
+    - [id, state, amount]
+  - - select f.value:sku::string as sku, index, «f.nope» from db.raw.orders, lateral flatten(input => items) f
+  - - select g.value from db.raw.orders, table(flatten(«nope»)) g
+  - - select dateadd(day, 1, current_date), datediff(month, id, id), last_day(id, week) from db.raw.orders
+  - - select seq4() as n, s.value from table(generator(rowcount => 3)), table(split_to_table('a,b', ',')) s
+  - - select column1, $2 from values (1, 2)
+  - - with r as (select 1 as n union all select n + 1 from r where n < 3) select n from r
+  - - select id, level from db.raw.orders start with id = 1 connect by prior id = amount
+  - - select * from db.raw.orders pivot (sum(amount) for status in ('a', 'b')) as p (i, t, d, a, b)
+    - [i, t, d, a, b]
+  - - select "'a'" from db.raw.orders pivot (sum(amount) for status in (any))
+  - - select o.id from db.raw.orders o join db.raw.orders p on true group by id order by id
+  - - select «id» from db.raw.orders o join db.raw.orders p on true where true
+bigquery:
+  - - select ID, `Amount` from `db.raw.orders`
+    - [id, amount]
+  - - select id from «db.raw.Orders»
+  - - with Paid as (select * from `db`.`raw`.`orders`) select PAID.id from paid
+  - - select * except (items, address) replace (1 as id) from db.raw.orders
+    - [id, status, amount]
+  - - select * except («nope») from db.raw.orders
+  - - select amount * 2 as twice, «twice» + 1 as more from db.raw.orders where «twice» > 1
+  - - select lower(status) as s, count(*) as n from db.raw.orders group by s having n > 1 order by n + 1
+  - - select i.sku, quantity, «i.nope», n from db.raw.orders, unnest(items) as i with offset as n
+  - - select i.sku from db.raw.orders o, o.items i
+  - - select i.sku from db.raw.orders o left join o.items i on true
+  - - select (select sum(i.quantity) from o.items i) as n from db.raw.orders o
+  - - select array(select as struct sku, «nope» from unnest(items)) as a from db.raw.orders
+  - - select address.city, o.address.city as c, «address.nope», address.* from db.raw.orders o
+  - - select x, «y» from unnest([1, 2]) as x
+    - [x, y]
+  - - select d from unnest(generate_date_array('2024-01-01', '2024-02-01', interval 1 day)) as d
+  - - select id from db.raw.orders where 'a' in unnest([status, «nope»])
+  - - select date_trunc(id, month), date_diff(id, id, isoweek), safe.parse_date('%Y', status) from db.raw.orders
+  - - select to_json_string(o) as j, items[offset(0)].sku from db.raw.orders o where _partitiontime is null
+    - [j, sku]
+  - - select * from unnest([struct(1 as a, 'x' as b)])
+    - [a, b]
+redshift:
+  - - select "ID", amount * 2 as twice, twice + 1 as more from "DB"."raw"."Orders"
+    - [id, twice, more]
+  - - select top 3 id::text, sysdate as t, dateadd(day, 1, getdate()) as d from db.raw.orders
+    - [id, t, d]
+  - - select i.sku, n from db.raw.orders o, o.items as i at n
+  - - select i.sku from db.raw.orders o, o.items i
+  - - select k, v from db.raw.orders o, unpivot o.address as v at k
+  - - select listagg(status, ',') within group (order by «nope») as s from db.raw.orders
+  - - select * exclude (items, address) from db.raw.orders
+    - [id, status, amount]
+databricks:
+  - - select `ID`, cast(amount as int), amount * 2 as twice, twice + 1 as more from `db`.`raw`.`orders`
+    - [id, amount, twice, more]
+  - - select e.item.sku, k, «nope» from db.raw.orders lateral view outer explode(items) e as item lateral view explode(address) m as k, v
+  - - select col from db.raw.orders lateral view explode(items) e
+  - - select posexplode(items) as (n, item) from db.raw.orders
+    - [n, item]
+  - - select transform(items, i -> i.quantity * «nope») as q, status:a.b as b from db.raw.orders
+  - - select * except (items, address.city) from db.raw.orders cluster by id
+    - [id, status, amount, address]
+  - - select «p.id» from db.raw.orders o left anti join db.raw.orders p on o.id = p.id
+  - - select col1, id from range(3), values (1)
+postgres:
+  - - select e.a, b, * from db.raw.events e
+    - [a, b, "*"]
+  - - select «o.nope», nope from db.raw.orders o join db.raw.events e using (id)
+  - - with e as (select a from db.raw.events) select «b» from e
+  - - select id, status from db.raw.orders union all select * from db.raw.events
+    - [id, status]
+  - - select * from db.raw.events order by 7
