@@ -56,7 +56,9 @@ class _Version:
 
     def declared_type(self, column: str) -> SqlType | str | None:
         found = (self.declared or {}).get(column)
-        return found and found.type and (self.schema.column_type(found) or " ".join(found.type.lower().split()))
+        if found is None or found.type is None:
+            return None
+        return self.schema.column_type(found) or " ".join(found.type.lower().split())
 
     def type(self, column: str) -> SqlType | str | None:
         return self.declared_type(column) or (self.outputs[column][1].type if column in self.outputs else None)
@@ -107,6 +109,8 @@ class _Edit:
         if comparison is None and (old.is_open or new.is_open) and not (in_old and in_new):
             # The same table or SQL, of which more or less is known.
             return None
+        if column == UNKNOWN:
+            return self._compared(column, comparison) if comparison else None
         if not in_old and not old.is_open:
             was = comparison and next((was for was, now in comparison.renamed.items() if now == column), None)
             return self._shape(column, "added", f"{was} is now called {column}" if was else f"{column} is new")
@@ -114,7 +118,7 @@ class _Edit:
         if (not in_new and not new.is_open) or undeclared:
             now = comparison and comparison.renamed.get(column)
             return self._shape(column, "removed", f"{column} is now called {now}" if now else f"{column} was removed")
-        change = comparison and self._compared(column, comparison)
+        change = self._compared(column, comparison) if comparison else None
         was_type, now_type = old.type(column), new.type(column)
         redeclared = old.declared_type(column) != new.declared_type(column)
         if (redeclared or (change and change.breaking)) and _differ(was_type, now_type):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from sqlglot import exp
 
-from gates.impact.equivalence.spelling import Spelling
+from gates.impact.equivalence.spelling import spelling_of
 from gates.sql.bound import Bound, Field, Join, Output, Query, Source
 from gates.sql.names import unparenthesized
 
@@ -25,7 +25,7 @@ class _Clause:
 
 class _Text:
     def __init__(self, bound: Bound) -> None:
-        self.bound, self._spelling = bound, Spelling(bound.parsed)
+        self.bound, self._spelling = bound, spelling_of(bound.parsed)
 
     def words(self, node: exp.Expr) -> tuple[str, ...]:
         """Without tables' aliases, which may have been renamed."""
@@ -56,7 +56,13 @@ class _Text:
 
     def inputs(self, output: Output) -> list[Output]:
         columns = output.expression.find_all(exp.Column) if output.expression else ()
-        return [*output.arms, *(Output(None, None, column, column) for column in columns)]
+        return [*output.arms, *filter(None, map(self._behind, columns))]
+
+    def _behind(self, column: exp.Column) -> Output | None:
+        referent = self.bound.referent(column)
+        if isinstance(referent, Field):
+            return Output(None, None, column, referent=referent)
+        return referent if isinstance(referent, Output) else None
 
     def clauses(self) -> Counter[_Clause]:
         return Counter(clause for query in self.bound.queries for clause in self._clauses_of(query))

@@ -13,6 +13,7 @@ from gates.policy.reader import policy_in_force
 from gates.policy.truth import Truth
 from gates.policy.ways_out import ways_out
 from gates.project.proposal import Proposal
+from gates.report.finding import Finding
 from gates.report.impact import Change, Reached, Step
 from gates.report.ruling import Decision, Hit, Notification, Ruling
 from gates.sandbox.budget import budget
@@ -119,7 +120,7 @@ def _hit(firing: _Firing, assessment: Assessment) -> Hit:
 
 
 def _break_hits(breaking: list[Change], assessment: Assessment) -> Iterator[Hit]:
-    explained = set()
+    explained: set[Finding] = set()
     for change in [*breaking, None]:
         breaks = assessment.breaks_of(change) if change else set(assessment.impact.breaks) - explained
         if breaks:

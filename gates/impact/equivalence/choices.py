@@ -9,11 +9,11 @@ from gates.impact.equivalence.terms import Term
 Arm = tuple[Term, Term]
 
 
-def case(logic: Logic, arms: Sequence[Arm]) -> Term:
-    """The first arm that applies gives the value; with none it is NULL."""
+def case(logic: Logic, arms: Sequence[Arm], otherwise: Term | None = None) -> Term:
+    """The first arm that applies gives the value."""
     diagrams, kinds = logic.diagrams, logic.kinds
     flat, left = [], diagrams.yes
-    for applies, value in arms:
+    for applies, value in (*arms, (diagrams.yes, otherwise or logic.null)):
         flat.append((diagrams.all(left, applies), value))
         left = diagrams.all(left, diagrams.negation(applies))
     if kinds.alike([value for _, value in _unnested(logic, flat)]):
@@ -31,7 +31,9 @@ def case(logic: Logic, arms: Sequence[Arm]) -> Term:
             for side in (0, 1)
         )
         return logic.predicate(true, false)
-    order = () if kinds.agree_in_any_order(values) else values
+    # PostgreSQL looks at ELSE first when it chooses the type.
+    first = otherwise if "postgres" in kinds.engines and otherwise in guards else None
+    order = () if kinds.agree_in_any_order(values) else (first, *values)
     chosen = sorted(((guard, value) for value, guard in guards.items()), key=lambda arm: arm[1].serial)
     term = logic.terms.make("case", tuple(chosen), order)
     return kinds.note(term, None, any(map(kinds.maybe_row, values)))
@@ -43,7 +45,7 @@ def coalesce(logic: Logic, values: Sequence[Term]) -> Term:
 
 def null_if(logic: Logic, value: Term, unless: Term) -> Term:
     equal = logic.where_true(logic.comparison("=", value, unless))
-    return case(logic, [(equal, logic.null), (logic.diagrams.yes, value)])
+    return case(logic, [(equal, logic.null)], value)
 
 
 def _unnested(logic: Logic, arms: Sequence[Arm]) -> list[Arm]:

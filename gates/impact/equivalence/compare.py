@@ -13,7 +13,7 @@ from gates.impact.equivalence.logic import Logic
 from gates.impact.equivalence.queries import relation_of
 from gates.impact.equivalence.rows import Frame
 from gates.impact.equivalence.scope import Side
-from gates.impact.equivalence.spelling import Spelling
+from gates.impact.equivalence.spelling import spelling_of
 from gates.impact.equivalence.synonyms import as_text
 from gates.impact.equivalence.terms import NotUnderstood, OutOfSteps, Term, Terms
 from gates.report.impact import Semantic
@@ -87,7 +87,7 @@ def _as_written(bound: Bound) -> tuple[object, ...]:
     # The names of a whole row's fields keep their case in JSON.
     columns = (column for column in bound.parsed.tree.find_all(exp.Column) if not isinstance(column.parent, exp.Select))
     has_rows = any(isinstance(bound.referent(column), Member | Spread) for column in columns)
-    return bound.parsed.dialect, tables, Spelling(bound.parsed).of(bound.parsed.tree, exact=has_rows)
+    return bound.parsed.dialect, tables, spelling_of(bound.parsed).of(bound.parsed.tree, exact=has_rows)
 
 
 def _compare_terms(before: Bound, after: Bound, declared: tuple[str, ...], *, literal: bool) -> Comparison:
@@ -105,7 +105,7 @@ def _compare_terms(before: Bound, after: Bound, declared: tuple[str, ...], *, li
 
 def _translate(bound: Bound, logic: Logic, declared: tuple[str, ...], literal: bool) -> tuple[Term, dict[str, Term]]:
     assert bound.query is not None
-    spelling = Spelling(bound.parsed)
+    spelling = spelling_of(bound.parsed)
     if any(after == "+" and (before == "," or before.endswith("BY")) for before, after in pairwise(spelling.words)):
         # sqlglot drops the sign, and `ORDER BY +1` is no position.
         raise NotUnderstood("a key may start with a plus sign")

@@ -7,10 +7,13 @@ from decimal import Decimal
 from typing import Any
 
 from gates.impact.equivalence.terms import Term, Terms
+from gates.sql.habits import habits_of
 
 # Past these, a literal takes a wider type than the sum that equals it, or becomes a float.
 _LARGEST_INTEGER = 2**31 - 1
 _MOST_DIGITS = 12
+# These give `a_decimal / 5` another scale than `a_decimal / (2 + 3)`.
+_SIZES_LITERALS = frozenset({"databricks", "spark", "glue"})
 _PLAIN = re.compile(r"[0-9]{1,12}|[0-9]{0,12}\.[0-9]{1,12}")
 _EXACT: dict[str, Callable[[Any, Any], Any]] = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 
@@ -42,13 +45,13 @@ def without_scale(terms: Terms, term: Term) -> Term:
     return number(terms, int(value) if value == int(value) else value.normalize()) or term
 
 
-def arithmetic(terms: Terms, sign: str, left: Term, right: Term, exact_decimals: bool) -> Term:
+def arithmetic(terms: Terms, sign: str, left: Term, right: Term, dialect: str) -> Term:
     """Operands are never reordered or regrouped: floats round. `/` is not folded: 6 / 2 is a float on DuckDB."""
     first, second = exact_value(left), exact_value(right)
     whole = isinstance(first, int) and isinstance(second, int)
     folded = None
-    if first is not None and second is not None:
-        if sign in _EXACT and (whole or exact_decimals):
+    if first is not None and second is not None and dialect not in _SIZES_LITERALS:
+        if sign in _EXACT and (whole or habits_of(dialect).engines):
             folded = number(terms, _EXACT[sign](first, second))
         elif sign == "%" and whole and first >= 0 and second > 0:
             folded = number(terms, first % second)
@@ -61,10 +64,14 @@ def negative(terms: Terms, term: Term, exact_decimals: bool) -> Term:
     return folded or terms.make("arithmetic", "-", term)
 
 
-def even_quotient(terms: Terms, term: Term) -> Term:
-    """10 / 2 as 5, for where only its value counts and not its type."""
-    if term.kind == "arithmetic" and term.args[0] == "/":
-        first, second = map(exact_value, term.args[1:])
-        if isinstance(first, int) and isinstance(second, int) and second and not first % second:
-            return number(terms, first // second) or term
-    return term
+def whole_number(terms: Terms, term: Term, *, dividing: bool) -> Term:
+    """Arithmetic on integers, for where only its value counts and not its type. 10 / 2 is 5, but may be a float."""
+    if term.kind != "arithmetic" or len(term.args) != 3:
+        return term
+    sign = term.args[0]
+    first, second = (exact_value(whole_number(terms, each, dividing=dividing)) for each in term.args[1:])
+    if not isinstance(first, int) or not isinstance(second, int):
+        return term
+    if sign == "/" and dividing and second and not first % second:
+        return number(terms, first // second) or term
+    return (number(terms, _EXACT[sign](first, second)) if sign in _EXACT else None) or term

@@ -29,13 +29,17 @@ class Expressions:
         self.windows = Windows(scope, self.written, self.term)
 
     def term(self, node: exp.Expr) -> Term:
-        node = unparenthesized(node)
-        if (referent := self._bound.referent(node)) is not None and not isinstance(referent, Word):
+        if self._spelling.is_plain_call(node):
+            # Whatever sqlglot made of it, even parentheses or its own argument.
+            if isinstance(node, exp.Column | exp.Literal):
+                return self._terms.unknown()
+            rule = None
+        elif isinstance(node, exp.Paren):
+            return self.term(node.this)
+        elif (referent := self._bound.referent(node)) is not None and not isinstance(referent, Word):
             return self.referent(referent)
-        rule = _STRUCTURES.get(type(node))
-        if rule is None and not (self.scope.literal or self.scope.side.literal):
-            agreed = isinstance(node, exp.Connector | exp.Not | exp.Case) or self._spelling.is_agreed(node)
-            rule = _REWRITES.get(type(node)) if agreed and self._spelling.index(node) is None else None
+        else:
+            rule = self._rule_for(node)
         term = (rule(self, node) if rule else None) or self.written.term(node)
         if term.kind in ("truth", "number", "string", "null"):
             return term
@@ -77,16 +81,20 @@ class Expressions:
             term = self._terms.unknown()
         return self._kinds.note(term, referent.type, maybe_row=True)
 
+    def _rule_for(self, node: exp.Expr) -> "Rule | None":
+        if type(node) in _STRUCTURES or self.scope.literal or self.scope.side.literal:
+            return _STRUCTURES.get(type(node))
+        agreed = isinstance(node, exp.Connector | exp.Not | exp.Case) or self._spelling.is_agreed(node)
+        return _REWRITES.get(type(node)) if agreed else None
+
     def _merged(self, merged: Merged) -> Term:
         sides = left, right = self.referent(merged.left), self.referent(merged.right)
-        if not self._kinds.alike(sides) or (merged.left.type != merged.right.type and not self._are_whole(sides)):
+        same_type = merged.left.type == merged.right.type and merged.type is not None and merged.type.name
+        if not same_type and not all(map(self._kinds.is_whole, sides)):
             return self._kinds.note(self._terms.make("merged", merged.side, left, right), merged.type, maybe_row=True)
         if merged.side == "FULL":
             return self._kinds.note(choices.coalesce(self._logic, sides), merged.type)
         return right if merged.side == "RIGHT" else left
-
-    def _are_whole(self, terms: tuple[Term, Term]) -> bool:
-        return all(map(self._kinds.is_whole, terms))
 
     def _may_be_a_row(self, node: exp.Expr) -> bool:
         if self._bound.type_of(node) or isinstance(node, _NEVER_A_ROW):
@@ -124,7 +132,7 @@ class Expressions:
         operands, pending = [], [node.expression, node.this]
         while pending:
             operand = pending.pop()
-            if type(operand) is type(node):
+            if type(operand) is type(node) and not self._spelling.is_plain_call(operand):
                 pending += (operand.expression, operand.this)
             else:
                 operands.append(self.term(operand))
@@ -136,7 +144,7 @@ class Expressions:
             return None
         if isinstance(right, exp.Any | exp.All):
             if not isinstance(right.this, exp.Query):
-                return None
+                return self._any_of_array(node.this, right) if sign == "=" else None
             if isinstance(right, exp.Any):
                 return self._quantified(sign, node.this, right.this)
             # In all three values of logic, `x < ALL` is `NOT x >= ANY`; that takes a total order.
@@ -145,6 +153,16 @@ class Expressions:
         if any(map(self._is_quantifier, (node.this, right))):
             return None
         return self._logic.comparison(sign, self.term(node.this), self.term(right))
+
+    def _any_of_array(self, subject: exp.Expr, quantifier: exp.Expr) -> Term | None:
+        array = unparenthesized(quantifier.this)
+        if not isinstance(quantifier, exp.Any) or not isinstance(array, exp.Array) or not self._kinds.engines:
+            return None
+        tested, options = self.term(subject), [self.term(option) for option in array.expressions]
+        # In an array a quoted literal is text, whatever the array meets.
+        kinds = self._kinds.among([tested, *options])
+        plain = options and (kinds == {"exact"} or kinds == {"text", "string"})
+        return self._logic.in_list(tested, options) if plain else None
 
     def _is_quantifier(self, node: exp.Expr) -> bool:
         named = isinstance(node, exp.Anonymous) and node.name.lower() in ("any", "all", "some")
@@ -197,7 +215,7 @@ class Expressions:
 
     def _arithmetic(self, node: exp.Binary) -> Term:
         left, right = self.term(node.this), self.term(node.expression)
-        return constants.arithmetic(self._terms, ARITHMETIC[type(node)], left, right, bool(self._kinds.engines))
+        return constants.arithmetic(self._terms, ARITHMETIC[type(node)], left, right, self._kinds.dialect)
 
     def _concatenation(self, node: exp.DPipe) -> Term:
         return concatenation(self._logic, self.term(node.this), self.term(node.expression))
@@ -215,9 +233,8 @@ class Expressions:
             tests = [logic.comparison("=", subject, test) for test in tests]
         values = [self.term(branch.args["true"]) for branch in node.args["ifs"]]
         arms = list(zip(map(logic.where_true, tests), values, strict=True))
-        if default := node.args.get("default"):
-            arms.append((logic.diagrams.yes, self.term(default)))
-        return choices.case(logic, arms)
+        default = node.args.get("default")
+        return choices.case(logic, arms, self.term(default) if default else None)
 
 
 def _is_row(node: exp.Expr) -> bool:

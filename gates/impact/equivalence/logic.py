@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 
-from gates.impact.equivalence.constants import even_quotient, exact_value, without_scale
+from gates.impact.equivalence.constants import exact_value, whole_number, without_scale
 from gates.impact.equivalence.diagrams import Diagrams
 from gates.impact.equivalence.kinds import Kinds
 from gates.impact.equivalence.terms import Term, Terms, unordered
@@ -27,9 +27,10 @@ class Logic:
         """Where it is true, and where it is false."""
         if term.kind == "truth":
             return term.args[0], term.args[1]
-        known, holds = self.diagrams.negation(self.where_null(term)), self.diagrams.variable("holds", term)
-        table = self.diagrams.all(known, holds), self.diagrams.all(known, self.diagrams.negation(holds))
-        kind = self.kinds.of(term)
+        table, kind = (
+            self._unless_null(self.where_null(term), self.diagrams.variable("holds", term)),
+            self.kinds.of(term),
+        )
         if kind == "boolean" or (kind is None and self.kinds.dialect in _STRICTLY_BOOLEAN):
             self._booleans[table] = term
         return table
@@ -60,7 +61,8 @@ class Logic:
 
     def atom(self, kind: str, *args: Hashable) -> Term:
         """A predicate of which nothing is known."""
-        return self.terms.make("truth", *self.table(self.terms.make(kind, *args)))
+        term = self.terms.make(kind, *args)
+        return self.predicate(*self._unless_null(self.where_null(term), self.diagrams.variable("holds", term)))
 
     def negation(self, term: Term) -> Term:
         true, false = self.table(term)
@@ -95,8 +97,7 @@ class Logic:
             true = diagrams.negation(equal)
         else:
             true = diagrams.any(*(each for each, bit in zip((below, equal, above), holds, strict=True) if bit == "1"))
-        known = diagrams.negation(null)
-        return self.predicate(diagrams.all(known, true), diagrams.all(known, diagrams.negation(true)))
+        return self.predicate(*self._unless_null(null, true))
 
     def not_distinct(self, left: Term, right: Term) -> Term:
         if not self._null_only_for_nulls(left, right):
@@ -114,7 +115,12 @@ class Logic:
     def in_list(self, subject: Term, options: Sequence[Term]) -> Term:
         if subject.stable and self.kinds.compare_one_by_one(subject, options):
             return self.disjunction([self.comparison("=", subject, option) for option in options])
-        return self.atom("in", subject, unordered(options) if self.kinds.alike(options) else tuple(options))
+        in_any_order = self.kinds.agree_in_any_order(options)
+        return self.atom("in", subject, frozenset(options) if in_any_order else tuple(options))
+
+    def _unless_null(self, null: Term, true: Term) -> tuple[Term, Term]:
+        choice, no = self.diagrams.choice, self.diagrams.no
+        return choice(null, no, true), choice(null, no, self.diagrams.negation(true))
 
     def _null_only_for_nulls(self, left: Term, right: Term) -> bool:
         """Rows compare field by field, and a warehouse's implicit cast may itself give NULL."""
@@ -146,6 +152,5 @@ class Logic:
         if term.kind == "cast" and term.args[0].kind == "string" and self.kinds.engines:
             untyped: Term = term.args[0]
             return untyped if kind and _TYPED_LITERALS.get(term.args[1]) == kind and other.kind != "cast" else term
-        if self.kinds.is_whole(other) or kind == "double":
-            term = even_quotient(self.terms, term)
+        term = whole_number(self.terms, term, dividing=self.kinds.is_whole(other) or kind == "double")
         return without_scale(self.terms, term) if self.kinds.engines and kind in ("exact", "double") else term

@@ -23,6 +23,7 @@ _NO_SETS_IN_SELECT = frozenset({"snowflake", "bigquery", "redshift"})
 
 def relation_of(side: Side, query: Query, frame: Frame, outer: Scope | None) -> Relation:
     frame.terms.spend()
+    side.uses[query] += 1
     scope = Scope(side, query, frame, outer, frame.one_row())
     if (clause := query.node.args.get("with_")) is not None:
         require_only(clause, {"expressions", "recursive"}, "WITH")
@@ -61,11 +62,14 @@ def _select(scope: Scope, expressions: Expressions) -> Relation:
     if scope.literal and scope.groups:
         kinds = scope.side.logic.kinds
         columns = [kinds.like(frame.terms.make("key", scope.groups.items, each), each) for each in columns]
-    keys = _sort_keys(scope, expressions)
+    keys, firsts = _sort_keys(scope, expressions), _distinct_on(scope, expressions)
     keep("qualify")
     if scope.reshaping and _may_be_reshaped(scope):
         scope.rows = frame.stage("reshaped", scope.rows, frozenset(scope.reshaping))
-    _distinct(scope, expressions, columns, keys)
+    if firsts:
+        scope.rows = frame.stage("first of each", scope.rows, firsts, keys, scope.ties())
+    elif node.args.get("distinct"):
+        _without_repeats(scope, columns)
     _sort_and_limit(scope, expressions, keys)
     return Relation(scope.rows, columns, _other_columns(scope, sources))
 
@@ -102,21 +106,18 @@ def _other_columns(scope: Scope, sources: FromClause) -> Callable[[str], Term] |
     return column
 
 
-def _distinct(scope: Scope, expressions: Expressions, columns: list[Term], keys: tuple[Term, ...]) -> None:
+def _distinct_on(scope: Scope, expressions: Expressions) -> frozenset[Term]:
     clause = scope.query.node.args.get("distinct")
     if clause is None:
-        return
+        return frozenset()
     require_only(clause, {"on"}, "DISTINCT")
-    if on := clause.args.get("on"):
-        firsts = frozenset(map(expressions.term, on.expressions if isinstance(on, exp.Tuple) else [on]))
-        scope.rows = scope.frame.stage("first of each", scope.rows, firsts, keys, scope.rows.labels)
-    elif scope.query.open:
-        raise NotUnderstood("DISTINCT is over columns that are not known")
-    else:
-        _without_repeats(scope, columns)
+    on = clause.args.get("on")
+    return frozenset(map(expressions.term, on.expressions if isinstance(on, exp.Tuple) else [on] if on else []))
 
 
 def _without_repeats(scope: Scope, columns: list[Term]) -> None:
+    if scope.query.open:
+        raise NotUnderstood("DISTINCT is over columns that are not known")
     scope.rows = scope.frame.stage("groups", scope.rows, key_sets(scope, [frozenset(columns)]))
 
 
@@ -150,8 +151,7 @@ def _sort_and_limit(scope: Scope, expressions: Expressions, keys: tuple[Term, ..
         skipped = expressions.term(offset.expression)
         skipped = None if exact_value(skipped) == 0 else skipped
     if count or skipped:
-        # The order of the joins may decide which of several tied rows are kept.
-        scope.rows = scope.frame.stage("limit", scope.rows, keys, count, skipped, options, scope.rows.labels)
+        scope.rows = scope.frame.stage("limit", scope.rows, keys, count, skipped, options, scope.ties())
     elif keys:
         # A reader may see the order, though no engine promises it.
         scope.rows = scope.frame.stage("sorted", scope.rows, keys)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from sqlglot import exp
 
@@ -38,6 +40,12 @@ class Side:
     call_sites: dict[Term, list[int]] = field(default_factory=dict)
     # The recursive CTEs that are being translated.
     recursions: dict[Query, Term] = field(default_factory=dict)
+    # How often each query has been translated.
+    uses: Counter[Query] = field(default_factory=Counter)
+
+    @cached_property
+    def has_padded_text(self) -> bool:
+        return any((known.name or "").startswith("char") for known in self.bound.types.values())
 
     def conduct(self, node: exp.Expr) -> Conduct:
         return conduct_of(node, self.spelling.call_name(node), self.logic.kinds.dialect, self.declared)
@@ -68,6 +76,10 @@ class Scope:
         while level:
             yield level
             level = level.outer
+
+    def ties(self) -> Hashable:
+        """What may decide among tied rows: the order of the joins, and whether a CTE's result is used again."""
+        return self.rows.labels, self.side.uses[self.query]
 
     def field_term(self, column: Field) -> Term:
         owner = next((level for level in self.levels() if column in level.fields), None)

@@ -45,6 +45,9 @@ class FromClause:
         return self._others.get(source)
 
     def _check_parentheses(self, item: exp.Expr) -> None:
+        if item.args.get("cross_apply") is not None:
+            raise NotUnderstood("APPLY is not analysed")
+        item = item.this if isinstance(item, exp.Lateral) else item
         while isinstance(item, exp.Subquery):
             require_only(item, _ITEM_PARTS | {"order", "limit", "offset"}, "a subquery")
             item = item.this
@@ -96,7 +99,7 @@ class FromClause:
                 fields[column] = self._logic.kinds.like(padded, fields[column])
 
     def _source(self, source: Source) -> Rows:
-        if source.open and source.node.alias_column_names:
+        if source.open and source.kind != "function" and source.node.alias_column_names:
             raise NotUnderstood("it renames columns that are not known")
         relation = self._relation(source)
         self._others[source] = relation.other
@@ -106,7 +109,7 @@ class FromClause:
         columns += [(column, relation.other(name)) for name, column in source.assumed.items() if relation.other]
         for column, term in columns:
             term = as_text(self._logic, term)
-            self._scope.fields[column] = self._logic.kinds.note(term, column.type, term.kind == "column")
+            self._scope.fields[column] = self._logic.kinds.note(term, column.type, term.kind in ("column", "one of"))
         return relation.rows
 
     def _relation(self, source: Source) -> Relation:
@@ -130,7 +133,9 @@ class FromClause:
 
     def _function(self, source: Source) -> Relation:
         label = self._frame.label("function")
-        item = self._terms.make("function", label, self._expressions.written.table_function(source.node))
+        # Where its columns are not known they go by name, and the alias may be what gives them one.
+        alias = (source.alias, *(column.name for column in source.fields)) if source.open else ()
+        item = self._terms.make("function", label, self._expressions.written.table_function(source.node), alias)
         names = [column.name if source.open else position for position, column in enumerate(source.fields)]
         return self._opaque(item, label, names)
 

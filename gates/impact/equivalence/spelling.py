@@ -6,6 +6,7 @@ precedence. So the tree is trusted only for operators that all engines read alik
 
 from bisect import bisect_left
 from collections.abc import Iterator
+from functools import lru_cache
 
 from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType
@@ -36,6 +37,7 @@ _BEFORE_AN_ARGUMENT = frozenset({"(", "[", ","})
 _AFTER_AN_ARGUMENT = frozenset({")", "]", ","})
 _BEFORE_IN_A_CALL = _BEFORE_AN_ARGUMENT | {"FROM", "FOR", "DISTINCT"}
 _AFTER_IN_A_CALL = _AFTER_AN_ARGUMENT | {"AS", "FROM", "FOR", "ORDER BY", "IGNORE", "RESPECT"}
+_QUOTES = frozenset("'\"`$[")
 _CASED = (exp.JSONPath, exp.PropertyEQ, exp.Dot, exp.Struct, exp.Kwarg)
 
 
@@ -48,6 +50,7 @@ class Spelling:
         # In upper case, but for what is quoted.
         self.words = [text if _is_quoted(text) else " ".join(text.upper().split()) for text in self.exact]
         self._closers = _closers(parsed)
+        self._runs: dict[int, Run] = {}
         self._agreed: dict[int, bool] = {}
 
     def index(self, node: exp.Expr) -> int | None:
@@ -55,9 +58,15 @@ class Spelling:
         start = node.meta_get("start")
         return None if start is None else bisect_left(self._starts, start)
 
+    def is_plain_call(self, node: exp.Expr) -> bool:
+        return self._call_at(self.index(node)) is not None
+
     def run(self, node: exp.Expr) -> Run:
-        if (call := self._call_at(self.index(node))) and not isinstance(node, exp.Literal):
-            return call
+        if id(node) not in self._runs:
+            self._runs[id(node)] = self._call_at(self.index(node)) or self._find(node)
+        return self._runs[id(node)]
+
+    def _find(self, node: exp.Expr) -> Run:
         start, end = self._parsed.span(node)
         first, after = bisect_left(self._starts, start), bisect_left(self._starts, end)
         if isinstance(node, exp.Cast) and self._call_at(first) != (first, after):
@@ -122,8 +131,6 @@ class Spelling:
         if isinstance(node, _ATOMS + _SUFFIXED_CALLS):
             return True
         if isinstance(node, exp.Paren):
-            if type(node.this) in _NUMERIC or self._is_closed(node.this):
-                return True
             # sqlglot adds some of its own, as in `a = b IS NULL`.
             first, after = self.run(node)
             return self._closers.get(first) == after - 1
@@ -164,13 +171,18 @@ class Spelling:
             index = self._closers.get(index, index) + 1
 
 
+@lru_cache(maxsize=4)
+def spelling_of(parsed: Parsed) -> Spelling:
+    return Spelling(parsed)
+
+
 def has_cased_names(nodes: Iterator[exp.Expr] | list[exp.Expr]) -> bool:
     """The case of a key of a struct or of JSON is part of the value."""
     return any(isinstance(node, _CASED) for node in nodes)
 
 
 def _is_quoted(text: str) -> bool:
-    return not text.isascii() or any(quote in text for quote in "'\"`$[")
+    return not text.isascii() or not _QUOTES.isdisjoint(text)
 
 
 def _closers(parsed: Parsed) -> dict[int, int]:

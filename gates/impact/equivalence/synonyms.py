@@ -35,8 +35,11 @@ _LITERAL_TYPES = (("DATE",), ("TIME",), ("TIMESTAMP",), ("TIMESTAMPTZ",))
 _INTERVAL_UNITS = frozenset({"YEAR", "MONTH", "DAY", "HOUR", "MINUTE", "SECOND"})
 
 
-def cast(logic: Logic, words: Sequence[Word]) -> Term | None:
+def cast(logic: Logic, words: Sequence[Word], has_padded_text: bool) -> Term | None:
     aliases = _TYPE_ALIASES.get(logic.kinds.dialect, _ALWAYS)
+    if has_padded_text and "postgres" in logic.kinds.engines:
+        # Against a CHAR, trailing blanks count in a TEXT and not in a VARCHAR.
+        aliases = aliases | dict.fromkeys(_TEXTS, "VARCHAR")
     match words:
         case ("CAST", "(", Term() as value, "AS", *spelled, ")") | (Term() as value, "::", *spelled):
             return cast_to(logic, value, _type_name(spelled, aliases))
@@ -66,8 +69,8 @@ def interval(logic: Logic, words: Sequence[Word]) -> Term | None:
     """`INTERVAL '3' DAY`, `INTERVAL '3 day'` and `INTERVAL '3 days'`."""
     match words:
         case ("INTERVAL", Term(kind="string") as value, *units) if logic.kinds.engines and len(units) <= 1:
-            parts = [*value.args[0][1:-1].upper().split(), *units]
-            unit = str(parts[-1]).removesuffix("S") if len(parts) == 2 else None
+            parts = [*value.args[0][1:-1].upper().split(), *map(str, units)]
+            unit = parts[-1].removesuffix("S") if len(parts) == 2 else None
             # PostgreSQL takes DAYS after the quotes for an alias.
             if unit in _INTERVAL_UNITS and parts[0].isdecimal() and units in ([], [unit]):
                 return logic.terms.make("interval", parts[0], unit)
@@ -83,12 +86,12 @@ def call(logic: Logic, words: Sequence[Word]) -> Term | None:
         case ("COALESCE", [_, *_]) | ("IFNULL" | "NVL", [_, _]):
             return choices.coalesce(logic, operands)
         case "IF" | "IFF", [test, then, otherwise]:
-            return choices.case(logic, [(logic.where_true(test), then), (logic.diagrams.yes, otherwise)])
+            return choices.case(logic, [(logic.where_true(test), then)], otherwise)
         # PostgreSQL gives NULLIF the type in which it compares.
         case "NULLIF", [value, unless] if value.stable and _keeps_its_type(logic, value, unless):
             return choices.null_if(logic, value, unless)
         case "MOD", [left, right] if kinds.engines:
-            return constants.arithmetic(logic.terms, "%", left, right, exact_decimals=True)
+            return constants.arithmetic(logic.terms, "%", left, right, kinds.dialect)
     return None
 
 

@@ -58,7 +58,7 @@ class Windows:
             tuple(map(self._translate, order.expressions if order else ())),
             bounds,
             rows.term(self._terms),
-            () if peers_alike else rows.labels,
+            () if peers_alike else self._scope.ties(),
         )
         term.understood &= self._side.conduct(call) is not Conduct.UNKNOWN
         return term

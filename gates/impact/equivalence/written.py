@@ -1,6 +1,6 @@
 """Any construct as the term of its own tokens, with the terms of its operands in their places."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 
 from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType
@@ -42,9 +42,8 @@ class Written:
 
     def plain(self, node: exp.Expr) -> Term:
         """With no regard to the rows that it ranges over."""
-        if isinstance(node, exp.Filter) and isinstance(node.expression, exp.Where) and not self._literal:
-            kept = self._logic.where_true(self._translate(node.expression.this))
-            return self._terms.make("filter", self.plain(node.this), kept)
+        if isinstance(node, _AROUND_A_CALL):
+            return self._terms.make(node.key, self.plain(node.this), self._modifier(node.expression))
         operands, others = self._spelling.operands(node)
         words = self._words(node, operands, others)
         if words is None:
@@ -57,6 +56,8 @@ class Written:
 
     def table_function(self, node: exp.Expr) -> Term:
         """UNNEST and the like in FROM, without the alias."""
+        if isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier):
+            raise NotUnderstood("it reads an array as a table")
         alias = node.args.get("alias")
         flags, parts = _outline(node), [part for part in node.iter_expressions() if part is not alias]
         if any(isinstance(part, exp.Join | exp.Pivot) for part in parts) or (alias and alias.find(exp.ColumnDef)):
@@ -87,12 +88,19 @@ class Written:
     def _literal(self) -> bool:
         return self._scope.literal or self._side.literal
 
+    def _modifier(self, clause: exp.Expr | None) -> Hashable:
+        if isinstance(clause, exp.Where):
+            return self._logic.where_true(self._translate(clause.this))
+        if isinstance(clause, exp.Order):
+            return tuple(map(self._translate, clause.expressions))
+        return clause and self._terms.unknown()
+
     def _synonym(self, node: exp.Expr, words: Sequence[Word]) -> Term | None:
         match words:
             case ("COUNT", "(", "*" | Term(kind="number" | "string"), ")"):
                 return self._terms.make("count rows")
         if type(node) is exp.Cast and has_only(node, {"this", "to"}):
-            return synonyms.cast(self._logic, words)
+            return synonyms.cast(self._logic, words, self._side.has_padded_text)
         if isinstance(node, exp.Interval):
             return synonyms.interval(self._logic, words)
         return synonyms.call(self._logic, words) if self._side.conduct(node) is Conduct.SCALAR else None
@@ -105,11 +113,14 @@ class Written:
         if scope.groups is None or (owners and owners.isdisjoint(scope.query.sources)):
             raise NotUnderstood("it is not certain which rows an aggregate ranges over")
         nullable, scope.keys_may_be_null = scope.keys_may_be_null, False
+        reshaping = len(scope.reshaping)
         term = self.plain(node)
         scope.keys_may_be_null = nullable
+        # No engine lets an aggregate's argument give a set.
+        del scope.reshaping[reshaping:]
         if self._side.conduct(call) is not Conduct.AGGREGATE:
             term = self._anew(node, term)
-        order = () if ignores_order(self._spelling.call_name(call)) else scope.groups.labels
+        order = () if ignores_order(self._spelling.call_name(call)) else scope.ties()
         return self._terms.make("aggregate", term, scope.groups.items, order)
 
     def _anew(self, node: exp.Expr, term: Term) -> Term:
