@@ -30,13 +30,13 @@ class Filters(BaseModel):
 
 class Proposal(Body):
     branch: str
-    environment: str | None = Field(None, description="Needed only by who has a role in several.")
+    environment: str | None = Field(default=None, description="Needed only by who has a role in several.")
     title: str = Field("", description="By default, the subject of the branch's last commit.")
     description: str = ""
 
 
 class Seen(Body):
-    revision: Number | None = Field(None, description="The one that you read. A newer one is a refusal.")
+    revision: Number | None = Field(default=None, description="The one that you read. A newer one is a refusal.")
 
 
 class Review(Body):

@@ -23,7 +23,7 @@ class Account(Document):
 
 
 class SyncRequest(Body):
-    environment: str | None = Field(None, description="By default, all of yours.")
+    environment: str | None = Field(default=None, description="By default, all of yours.")
 
 
 class DirectPush(BaseModel):

@@ -1,7 +1,7 @@
 """What the API takes and gives. Keys may be added; none is renamed while `schema_version` is 1."""
 
 from datetime import datetime
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from django.conf import settings
 from django.urls import reverse
@@ -41,7 +41,7 @@ class ChangeSet(Document):
     updated_at: datetime
 
     @classmethod
-    def of(cls, change_set: models.ChangeSet, outcome: Outcome, verdict: Verdict, **more: str) -> Self:
+    def of(cls, change_set: models.ChangeSet, outcome: Outcome, verdict: Verdict, **more: Any) -> Self:
         return cls(
             id=change_set.pk,
             url=settings.RL_PUBLIC_URL + reverse("change_set", args=[change_set.pk]),

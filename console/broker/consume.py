@@ -4,6 +4,7 @@ import os
 import signal
 import socket
 from collections.abc import Sequence
+from typing import Any
 
 from celery import Celery, signals
 from celery.worker import state
@@ -36,15 +37,17 @@ def _stop(number: int, frame: object) -> None:
     for each in _STOPS:
         signal.signal(each, signal.SIG_DFL)
     signals.worker_shutting_down.send(sender=None)
-    state.should_stop = 0
+    state.should_stop = 0  # type: ignore[assignment]
 
 
 def queue_lengths(app: Celery, queues: Sequence[str]) -> dict[str, int]:
     """Raises PlainError if the broker does not answer."""
+    connection: Any
     with app.connection_for_write() as connection:
         faults = (OSError, KombuError, *connection.connection_errors, *connection.channel_errors)
         try:
             connection.ensure_connection(max_retries=0)
-            return {queue: app.amqp.queues[queue](connection.default_channel).queue_declare()[1] for queue in queues}
+            declared: Any = app.amqp.queues
+            return {queue: declared[queue](connection.default_channel).queue_declare()[1] for queue in queues}
         except faults:
             raise PlainError("The broker does not answer. Check BROKER_URL, and that the broker runs.") from None

@@ -22,7 +22,7 @@ create index if not exists message_order on message (queue, id);
 """
 
 
-class Channel(virtual.Channel):  # type: ignore[misc]
+class Channel(virtual.Channel):
     def __init__(self, connection: Any, **options: Any) -> None:
         super().__init__(connection, **options)
         file = connection.client.transport_options["file"]
@@ -64,15 +64,15 @@ class Channel(virtual.Channel):  # type: ignore[misc]
             return self._database.execute(statement, values).rowcount
 
 
-class Transport(virtual.Transport):  # type: ignore[misc]
+class Transport(virtual.Transport):
     Channel = Channel
     driver_type = driver_name = "sqlite"
     polling_interval = 0.02
     connection_errors = (*virtual.Transport.connection_errors, sqlite3.Error, OSError)
 
-    def drain_events(self, connection: object, timeout: float | None = None) -> None:
+    def drain_events(self, connection: Any, timeout: float | None = None, **_: Any) -> None:
         # Only between calls does a worker see that it was told to stop, and Celery asks for two seconds.
-        super().drain_events(connection, timeout and min(timeout, 0.2))
+        super().drain_events(connection, timeout=timeout and min(timeout, 0.2))
 
     def driver_version(self) -> str:
         return sqlite3.sqlite_version

@@ -118,8 +118,14 @@ class Client:
         if response.is_success and "schema_version" in document:
             return document
         fault = Unavailable if response.status_code in (502, 503, 504) else PlainError
-        unknown = f"{self.url} did not answer as a Redline server does (HTTP {response.status_code})."
-        raise fault(str(document.get("sentence") or unknown))
+        raise fault(str(document.get("sentence") or self._puzzle(response)))
+
+    def _puzzle(self, response: httpx.Response) -> str:
+        if response.is_server_error:
+            return f"The server at {self.url} had a fault (HTTP {response.status_code})."
+        if response.is_redirect and response.headers.get("Location", "").startswith(f"https://{response.url.host}"):
+            return f"{self.url} redirects, and a token is not sent on: check that the address starts with https://."
+        return f"{self.url} did not answer as a Redline server does (HTTP {response.status_code})."
 
 
 def _document(response: httpx.Response) -> dict[str, Any]:

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import click
 
 from console.cli.output import F, output_option, plain, print_json
+from console.environment import is_loopback
 from console.server.lifeline import end_with_supervisor
 from console.server.listener import listen
 from console.server.serving import claim_public_url, run_server
@@ -48,12 +50,16 @@ def serve(home: Path | None, port: int, host: str, web_processes: int, workers: 
         url = claim_public_url(listener)
         start_django(home)
         from django.conf import settings
+        from django.core import checks
 
         from console.views.setup_link import setup_path
 
         setup_url = url + path if (path := setup_path()) else None
         document = {"url": url, "home": str(settings.RL_HOME), "setup_url": setup_url}
         lines = [f"Redline is serving at {url}", f"Its home is {settings.RL_HOME}"]
+        lines += [f"Note: {each.msg} {each.hint}" for each in checks.run_checks(tags=["redline"])]
+        if not is_loopback(host) and is_loopback(urlsplit(url).hostname):
+            lines.append("Note: other machines are refused until RL_PUBLIC_URL is the address that they use.")
         if setup_url:
             lines += ["", "Make the first admin at this link, which works once:", f"  {setup_url}"]
         run_server(listener, lambda: say(output, document, *lines), web_processes=web_processes, workers=workers)

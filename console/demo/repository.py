@@ -54,7 +54,9 @@ def _project_files() -> dict[str, bytes]:
 
 
 def _plane(with_postgres: bool) -> str:
-    engines = {"duckdb": {}} | ({"postgres": {"managed": True}} if with_postgres else {})
+    engines: dict[str, object] = {"duckdb": {}}
+    if with_postgres:
+        engines["postgres"] = {"managed": True}
     sources = {schema: {"files": f"data/{schema}"} for schema in ("raw", "hr")}
     return yaml.safe_dump({"engines": engines, "sources": sources}, sort_keys=False)
 

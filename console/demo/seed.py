@@ -10,7 +10,7 @@ from django.db import transaction
 
 from changesets.actions import environments, people, proposing, tokens
 from changesets.actor import OPERATOR, Actor
-from changesets.models import Role, Scope
+from changesets.models import Environment, Role, Scope
 from changesets.rights import FOR_PEOPLE
 from console.demo.repository import BRANCH, Shop
 from console.demo.scenarios import GRANTS, SCENARIOS
@@ -18,16 +18,18 @@ from console.home import write_private
 from gates.errors import PlainError
 
 ENVIRONMENT = "prod"
+_FOLDER = "demo-shop"
 _ROLES = {"author": Role.AUTHOR, "reviewer": Role.REVIEWER, "admin": Role.ADMIN, "agent": Role.AUTHOR}
 
 
 def seed(home: Path, with_postgres: bool) -> dict[str, Any]:
     """The sign-ins and the change sets. A home that has them already is left as it is."""
-    shop, record = Shop(home / "demo-shop"), home / "demo-accounts.json"
+    shop, record = Shop(home / _FOLDER), home / "demo-accounts.json"
     if User.objects.exists():
         if not record.exists():
             raise PlainError("This home or database belongs to a server that is no demo. Pick another with --home.")
         shop.write_plane_file(with_postgres)
+        _follow_move(shop)
         return dict(json.loads(record.read_text())["demo"]) | {"repository": str(shop.repository)}
     shop.build()
     shop.write_plane_file(with_postgres)
@@ -36,6 +38,14 @@ def seed(home: Path, with_postgres: bool) -> dict[str, Any]:
         demo = {"users": _accounts(shop), "change_sets": _change_sets()}
         write_private(record, json.dumps({"version": 1, "demo": demo}))
     return demo | {"repository": str(shop.repository)}
+
+
+def _follow_move(shop: Shop) -> None:
+    """A home that was moved or copied must not go on pushing to the repository in the old one."""
+    own = Environment.objects.filter(name=ENVIRONMENT, repository_url__endswith=f"/{_FOLDER}/{shop.repository.name}")
+    if own.exclude(repository_url=str(shop.repository)).exists():
+        repository, plane_file = str(shop.repository), str(shop.plane_file)
+        environments.update_environment(OPERATOR, ENVIRONMENT, repository_url=repository, plane_file=plane_file)
 
 
 def _accounts(shop: Shop) -> dict[str, dict[str, str]]:

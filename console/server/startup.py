@@ -39,14 +39,17 @@ def load_django(home: Path | None) -> None:
     os.environ["RL_HOME"] = str(settings.RL_HOME)
 
 
-def start_django(home: Path | None) -> None:
+def start_django(home: Path | None) -> bool:
+    """True if the database is new."""
     load_django(home)
     for message in checks.run_checks(tags=["redline"]):
         if message.is_serious():
             raise PlainError(f"{message.msg} {message.hint}")
     with database_faults(), _migration_lock():
+        is_new = not connection.introspection.table_names()
         if has_pending_migrations():
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+    return is_new
 
 
 def has_pending_migrations() -> bool:

@@ -11,12 +11,15 @@ from django.contrib import messages
 from django.contrib.auth.backends import ModelBackend
 from django.contrib.auth.models import User
 from django.core.exceptions import SuspiciousOperation
+from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import path
 from mozilla_django_oidc import auth, views
 
+from changesets.actor import Actor
+from changesets.writing import audit
 from gates.errors import PlainError
 
 logger = logging.getLogger(__name__)
@@ -99,6 +102,12 @@ class _Start(views.OIDCAuthenticationRequestView):  # type: ignore[misc]
 
 
 class _Callback(views.OIDCAuthenticationCallbackView):  # type: ignore[misc]
+    def login_success(self) -> HttpResponse:
+        with transaction.atomic():
+            audit(Actor(self.user), "account.signed_in", provider=settings.RL_OIDC_ISSUER)
+        response: HttpResponse = super().login_success()
+        return response
+
     def login_failure(self) -> HttpResponse:
         return _back_to_sign_in(self.request, REFUSED)
 

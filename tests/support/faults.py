@@ -5,7 +5,6 @@ import os
 import shutil
 import sqlite3
 import subprocess
-import sys
 import threading
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -108,9 +107,9 @@ def task_of(body):
 @contextmanager
 def on_small_disk(deployment):
     """Serves a copy of the home from a small file system that only the server sees. Gives a way to fill it."""
-    unshare = ["unshare", "--map-root-user", "--mount"]
-    if sys.platform != "linux" or subprocess.run([*unshare, "true"], capture_output=True).returncode:
-        pytest.skip("No user namespaces, so no file system to fill.")
+    unshare = ["unshare", "--mount", *(["--map-root-user"] if os.geteuid() else [])]
+    if not shutil.which("unshare") or subprocess.run([*unshare, "true"], capture_output=True).returncode:
+        pytest.skip("No mount namespaces, so no file system to fill.")
     server, disk = deployment.server, deployment.folder / "disk"
     command, environment = server.command, server.environment
     server.stop()

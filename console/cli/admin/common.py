@@ -1,5 +1,6 @@
 """What every `rl admin` command shares. Django's models can be imported only once a command runs."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import Any
 
 import click
 
-from console.cli.output import output_option
+from console.cli.output import output_option, progress
 from console.cli.serve import home_option, say
 from console.cli.table import table_lines
 
@@ -35,7 +36,11 @@ def on_server(*, migrate: bool = True) -> Callable[[Callable[..., Said]], Callab
         def run(home: Path | None, output: str, **arguments: object) -> None:
             from console.server.startup import database_faults, load_django, start_django
 
-            (start_django if migrate else load_django)(home or click.get_current_context().obj)
+            home = home or click.get_current_context().obj
+            if not migrate:
+                load_django(home)
+            elif start_django(home):
+                progress(f"Started a new database for {os.environ['RL_HOME']}. For another server's, give --home.")
             with database_faults():
                 said = command(**arguments)
             say(output, said.document, *said.lines)
