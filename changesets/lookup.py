@@ -26,8 +26,10 @@ def change_sets_in_full() -> QuerySet[ChangeSet]:
     return ChangeSet.objects.select_related(*related).defer("current__run__report", "current__failures")
 
 
-def find_change_set(actor: Actor, change_set_id: str) -> ChangeSet:
-    change_set = change_sets_in_full().filter(pk=storable(change_set_id), environment__in=roles_of(actor)).first()
+def find_change_set(actor: Actor, change_set_id: str, *, with_report: bool = False) -> ChangeSet:
+    """A report that is to be shown comes in the same query, or it could be of a later moment than its verdict."""
+    rows = change_sets_in_full().defer(None) if with_report else change_sets_in_full()
+    change_set = rows.filter(pk=storable(change_set_id), environment__in=roles_of(actor)).first()
     if change_set is None:
         raise NotFound("There is no change set with that id.")
     return change_set

@@ -16,7 +16,7 @@ from changesets.models import Destination, Notice
 from gates.errors import PlainError
 from gates.release import RELEASE
 
-# The wait after each failed attempt: about eight hours in all.
+# The wait after each failed attempt: about nine hours in all.
 BACK_OFF_SECONDS = (5, 30, 120, 600, 1800, 7200, 21600)
 _TIMEOUT_SECONDS = 10
 # How long a worker has a notice to itself.

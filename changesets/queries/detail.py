@@ -55,7 +55,7 @@ ACTIONS = ("submit", "approve", "request_changes", "apply", "close", "reopen", "
 
 
 def detail(actor: Actor, change_set_id: str) -> Detail:
-    change_set = find_change_set(actor, change_set_id)
+    change_set = find_change_set(actor, change_set_id, with_report=True)
     offers = Offers(actor, change_set)
     _hurry(change_set, offers.standing)
     return Detail(
@@ -71,7 +71,7 @@ def detail(actor: Actor, change_set_id: str) -> Detail:
 
 
 def report(actor: Actor, change_set_id: str) -> Report:
-    change_set = find_change_set(actor, change_set_id)
+    change_set = find_change_set(actor, change_set_id, with_report=True)
     standing = standing_of(change_set)
     _hurry(change_set, standing)
     return _cut(actor, change_set, standing)

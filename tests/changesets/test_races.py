@@ -15,9 +15,11 @@ from changesets.judging import asking
 from changesets.keeper import Keeper
 from changesets.models import AuditEvent, ChangeSet, Resource, Review
 from changesets.offers import BEING_APPLIED
+from changesets.queries import detail
 from changesets.repository.failures import RemoteError
 from changesets.repository.mirror import Mirror
 from gates import chain, verdict
+from gates.runs import leases
 from tests.support.git import git
 from tests.support.processes import wait_for
 from tests.support.site import BROKEN, CLEAN, refusal, view
@@ -94,6 +96,16 @@ def test_a_tip_that_moves_during_apply_is_judged_before_anything_is_pushed(site,
     once(Mirror, "push", before=lambda: site.host.push("main", view("orders", "select id from raw.orders")))
     assert refusal(applying.apply, site.reviewer, harmed) != applying.MOVED
     assert (site.states(harmed)[1], merges_on_main(site)) == ("failed", 1)
+
+
+def test_a_reader_gets_verdict_and_report_of_one_moment(site, once):
+    site.host.push("change", view("change"))
+    change = proposing.propose(site.author, "prod", "change").pk
+    leases.note(leases.claim(leases.queued()), chain.pending())
+    leases.release([(site.run(change).pk, 1)])
+    once(detail, "find_change_set", after=site.work)
+    shown = detail.detail(site.reviewer, change)
+    assert (shown.outcome, shown.report.verdict.settled) == ("running", False)
 
 
 def test_a_grant_revoked_mid_run_voids_the_pass(site, once):
