@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 from gates.plane.causes.inquiry import Clues
 from gates.plane.config import Limits
-from gates.plane.failure import ErrorClass
 from gates.plane.findings import failure_findings, finding_at, why_not_run
 from gates.plane.job import PlaneJob
 from gates.plane.outcome import Outcome
@@ -79,8 +78,8 @@ def _findings(
         wanted = "(hidden)" if outcome.wanted in job.hidden else outcome.wanted
         found = failure_findings(step, _engine_of(step), outcome.failure, limits, clues, wanted)
         # The fault is told once, at the judged model that has it.
-        follows = step.inputs.get(outcome.wanted or "") in judged
-        (notes if follows and outcome.failure.error_class is ErrorClass.INPUT_FAILED else findings).extend(found)
+        follows = step.engines and step.inputs.get(outcome.wanted or "") in judged
+        (notes if follows else findings).extend(found)
     return tuple(findings), tuple(notes)
 
 

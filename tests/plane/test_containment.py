@@ -58,6 +58,7 @@ REFUSED = {
         "select set_config('statement_timeout', '0', false) as x",
         "select set_config('role', 'redline', false) as x",
         "select pg_terminate_backend(pg_backend_pid()) as x",
+        "select pg_advisory_lock(1) as x",
         "select query from pg_stat_activity",
         "select rolpassword from pg_authid",
         "select query_to_xml('delete from raw.orders returning id', true, true, '') as x",

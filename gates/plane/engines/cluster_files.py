@@ -1,6 +1,5 @@
 """The files of a private PostgreSQL cluster: whose they are, where they come from, and what a crash left of them."""
 
-import fcntl
 import hashlib
 import os
 import pwd
@@ -13,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from gates.errors import PlainError
+from gates.plane import folders
 
 SUPERUSER = "redline"
 PREFIX = "redline-pg-"
@@ -40,29 +40,14 @@ def as_cluster_user() -> dict[str, Any]:
 def claim_folder() -> tuple[Path, int]:
     """A new private folder, and the lock that tells `sweep` that its owner lives."""
     user = as_cluster_user()
-    while True:
-        folder = Path(tempfile.mkdtemp(prefix=PREFIX, dir=_parent()))
-        with suppress(FileNotFoundError):  # a sweep came between making it and locking it
-            lock = os.open(folder, os.O_RDONLY)
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            if folder.exists():
-                os.chown(lock, user.get("user", -1), user.get("group", -1))
-                return folder, lock
-            os.close(lock)
+    folder, lock = folders.claim(_parent(), PREFIX)
+    os.chown(lock, user.get("user", -1), user.get("group", -1))
+    return folder, lock
 
 
 def sweep() -> None:
     """Remove the clusters of owners that are gone."""
-    owners = (os.geteuid(), as_cluster_user().get("user"))
-    for folder in _parent().glob(f"{PREFIX}*"):
-        with suppress(OSError):
-            lock = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
-            try:
-                if os.fstat(lock).st_uid in owners:
-                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                    remove(folder)
-            finally:
-                os.close(lock)
+    folders.sweep(_parent(), PREFIX, remove, [as_cluster_user().get("user", os.geteuid())])
 
 
 def remove(folder: Path) -> None:

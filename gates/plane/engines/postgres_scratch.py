@@ -28,7 +28,7 @@ _SPELLING = (
 _QUIET = ("log_min_messages = panic", "log_min_error_statement = panic")
 _REVOKE = """
 do $$ declare name regprocedure; begin
-    for name in select oid from pg_proc where proname in (
+    for name in select oid from pg_proc where proname ~ 'advisory' or proname in (
         'set_config', 'pg_terminate_backend', 'pg_cancel_backend', 'pg_logical_emit_message', 'pg_notify',
         'lo_creat', 'lo_create', 'lo_from_bytea', 'pg_stat_get_activity', 'pg_stat_get_backend_idset'
     ) loop execute format('revoke execute on function %s from public', name); end loop;
