@@ -11,6 +11,7 @@ from console.views.display.highlight import Line, Span, lines_of
 from gates.report.document import Report
 from gates.report.evidence import DifferentialEvidence, DryRunEvidence, EngineResult
 from gates.report.finding import Finding
+from gates.report.impact import Change, Reached
 from gates.report.ruling import Hit
 
 register = template.Library()
@@ -57,3 +58,10 @@ def engines(report: Report) -> list[str]:
         elif isinstance(evidence, DifferentialEvidence):
             ran += [engine for model in evidence.models for engine in model.engines]
     return sorted({f"{each.engine} {each.engine_version}" for each in ran})
+
+
+@register.filter
+def reach(change: Change) -> list[Reached]:
+    """A model is left out where its columns stand for it."""
+    by_column = {each.name for each in change.reach if each.kind == "column"}
+    return [each for each in change.reach if each.kind != "model" or each.name not in by_column]

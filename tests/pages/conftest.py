@@ -1,15 +1,15 @@
 import pytest
-from django.test import Client
 
-from tests.support.site import site  # noqa: F401
+from tests.support.pages import Person
+from tests.support.site import site as site
 
 
 @pytest.fixture
-def as_(site):  # noqa: F811
+def as_(site):
     """A client that is signed in to the named account."""
 
     def signed_in(name):
-        client = Client()
+        client = Person()
         client.force_login(site.actor(name).user)
         return client
 

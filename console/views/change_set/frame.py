@@ -1,12 +1,17 @@
 """What every tab of a change set shows: the heading, the verdict, the buttons and the tabs."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 
+from changesets.actor import Actor
+from changesets.errors import Refused
+from changesets.queries import files
 from changesets.queries.detail import Detail
+from console.views.display.file_changes import findings_of
 from console.views.live import render_live
 
 TABS = {"overview": "change_set", "changes": "changes", "gates": "gates", "impact": "impact", "edit": "edit_file"}
@@ -35,3 +40,11 @@ def render_tab(
         path=urls[f"{tab}_url"],
         status=status,
     )
+
+
+def changed_paths(actor: Actor, shown: Detail) -> set[str]:
+    """The files in which a finding can link to its line of the diff."""
+    with suppress(Refused):
+        if findings_of(shown.report):
+            return {file.path for file in files.files(actor, shown.change_set.pk)}
+    return set()

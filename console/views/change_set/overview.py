@@ -1,11 +1,13 @@
 """The Overview tab: what is proposed, who must approve it, and all that has happened to it."""
 
+from typing import Any
+
 from django.http import HttpRequest, HttpResponse
 
 from changesets.actor import Actor
 from changesets.queries import discussion
 from changesets.queries.detail import detail
-from console.views.change_set.frame import render_tab
+from console.views.change_set.frame import changed_paths, render_tab
 from console.views.page import page
 
 
@@ -18,10 +20,10 @@ def render_overview(
     request: HttpRequest, actor: Actor, change_set_id: str, unsent: str = "", status: int = 200
 ) -> HttpResponse:
     """`unsent` is the text of a comment or a review that was refused."""
-    return render_tab(
-        request,
-        detail(actor, change_set_id),
-        "overview",
-        lambda: {"timeline": discussion.timeline(actor, change_set_id), "unsent": unsent},
-        status,
-    )
+    shown = detail(actor, change_set_id)
+
+    def context() -> dict[str, Any]:
+        timeline = discussion.timeline(actor, change_set_id)
+        return {"timeline": timeline, "unsent": unsent, "changed_paths": changed_paths(actor, shown)}
+
+    return render_tab(request, shown, "overview", context, status)

@@ -52,7 +52,7 @@ LOOKS = {
 }
 # The timeline's other moments are neutral.
 MOMENT_ICONS = {"proposed": "plus", "revised": "commit", "edited": "edit", "described": "edit", "reopened": "draft"}
-MOMENT_LOOKS = {"changes_requested": "warn", "branch_deleted": "warn", "merged_on_host": "applied"}
+MOMENT_LOOKS = {"changes_requested": "warn", "sent_back": "warn", "branch_deleted": "warn", "merged_on_host": "applied"}
 
 
 def look_of(subject: str | GateResult | Impact | Change | Report | Moment) -> Look:
