@@ -1,12 +1,15 @@
 """Reading a branch or an upload. The files are anyone's, so they are read in a sandbox. No Django in here."""
 
+import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
+from pathlib import PurePosixPath
 from typing import TypeVar, TypeVarTuple
 
 from gates import chain
 from gates.errors import PlainError
+from gates.project.model import Project
 from gates.project.proposal import Artifacts, Request
 from gates.project.tree import Tree
 from gates.report.document import Resource
@@ -16,6 +19,7 @@ from gates.sandbox.process import SandboxError
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
 _SECONDS = 300
+_DBT_SETTINGS = ("dbt_project.yml", "packages.yml", "package-lock.yml", "dependencies.yml")
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,8 @@ class Inventory:
     broken: tuple[Finding, ...]
     # It is a dbt project, and its artifacts have not arrived.
     is_waiting: bool
+    # For each dbt model, of its file and of all that may change how it compiles.
+    source_digests: dict[str, str]
 
 
 def inventory(request: Request) -> Inventory:
@@ -59,12 +65,23 @@ def _inventory(request: Request) -> Inventory:
         stands_on[name] = tuple(table for under in exposure.depends_on for table in stands_on.get(under, (under,)))
     is_waiting = project.settings.dbt is not None and request.head_artifacts is None
     broken = tuple(fault for fault in project.unreadable if fault.model is None and not is_waiting)
-    return Inventory(resources_of(project), stands_on, broken, is_waiting)
+    return Inventory(resources_of(project), stands_on, broken, is_waiting, _source_digests(project, request.head))
+
+
+def _source_digests(project: Project, tree: Tree) -> dict[str, str]:
+    statements = {name: model.statement for name, model in project.models.items()}
+    files = {name: statement.file for name, statement in statements.items() if statement and statement.compiled}
+    shared = hashlib.sha256()
+    for path in sorted(tree.files.keys() - files.values()) if files else ():
+        if path.endswith(".sql") or PurePosixPath(path).name in _DBT_SETTINGS:
+            shared.update(hashlib.sha256(tree.files[path]).digest())
+    return {
+        name: hashlib.sha256(shared.digest() + (tree.read(file) or b"")).hexdigest() for name, file in files.items()
+    }
 
 
 def _check_artifacts(artifacts: Artifacts, tree: Tree) -> None:
     from gates.project.dbt.reader import refuse_artifacts
-
     from gates.project.reader import read_project
 
     settings = read_project(tree).settings

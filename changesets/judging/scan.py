@@ -39,14 +39,20 @@ def _store(environment: Environment, found: Inventory) -> None:
     stored = {(each.name, each.kind): each for each in environment.resources.exclude(kind=Resource.BROKEN_FILE)}
     brought = ReviewedSql.objects.filter(change_set__environment=environment)
     reviewed = {(each.name, each.digest): each.change_set_id for each in brought.order_by("id")}
+    of_this_tree = brought.filter(change_set__current__tree=environment.tip_tree)
+    recompiled = dict(of_this_tree.values_list("name", "change_set")) if found.source_digests else {}
     added, direct = [], []
     for (name, kind), each in {(storable(each.name), each.kind): each for each in found.resources}.items():
         resource = stored.pop((name, kind), None) or Resource(environment=environment, name=name, kind=kind)
         stands_on = (name,) if kind in (*_JUDGED_KINDS, "table") else found.stands_on.get(name, (name,))
         columns = {"file": each.file, "owners": each.owners, "engines": each.engines, "stands_on": stands_on}
         columns = storable_json(columns)
-        origin = reviewed.get((name, each.digest))
-        if resource.pk is None or resource.digest != each.digest or origin:
+        source = found.source_digests.get(name, "")
+        columns |= {"digest": each.digest, "source_digest": source}
+        # The same dbt files compile to other SQL for each target, and that is no push.
+        is_same = resource.digest == each.digest or (source and source == resource.source_digest)
+        origin = reviewed.get((name, each.digest)) or recompiled.get(name)
+        if resource.pk is None or not is_same or origin:
             columns |= _for_new_sql(environment, each, origin)
             direct += [resource] if columns["outcome"] else []
         if any(getattr(resource, column) != value for column, value in columns.items()):
@@ -65,7 +71,6 @@ def _store(environment: Environment, found: Inventory) -> None:
 
 def _for_new_sql(environment: Environment, resource: document.Resource, origin: str | None) -> dict[str, object]:
     return {
-        "digest": resource.digest,
         "commit": environment.tip,
         "changed_at": timezone.now(),
         "change_set_id": origin,

@@ -327,6 +327,7 @@ class Migration(migrations.Migration):
                 ("kind", models.CharField(max_length=32)),
                 ("file", models.TextField()),
                 ("digest", models.CharField(blank=True, max_length=128)),
+                ("source_digest", models.CharField(blank=True, max_length=64)),
                 ("stands_on", models.JSONField(default=list)),
                 ("owners", models.JSONField(default=list)),
                 ("engines", models.JSONField(null=True)),

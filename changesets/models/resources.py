@@ -18,6 +18,8 @@ class Resource(models.Model):
     kind = models.CharField(max_length=32)
     file = models.TextField()
     digest = models.CharField(max_length=128, blank=True)
+    # For dbt, of the files that it is compiled from.
+    source_digest = models.CharField(max_length=64, blank=True)
     # The tables and models that take a grant to see it.
     stands_on = models.JSONField(default=list)
     owners = models.JSONField(default=list)

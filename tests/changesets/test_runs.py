@@ -121,6 +121,14 @@ def test_with_no_worker_at_all_a_run_does_not_read_running_for_ever(site):
     assert site.states(change)[0] == "passed"
 
 
+def test_pruning_drops_only_runs_that_nothing_shows(site):
+    change = site.propose(files=view("change", BROKEN))
+    refusal(proposing.submit, site.author, change)
+    Run.objects.update(finished_at=timezone.now() - timedelta(days=1))
+    sweep.prune()
+    assert list(Run.objects.all()) == [site.run(change)]
+
+
 def test_a_plane_apart_answers_through_the_broker(site, wire):
     change = site.propose()
     assert site.states(change) == ON_PLANE
