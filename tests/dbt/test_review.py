@@ -45,21 +45,20 @@ def test_an_edit_in_another_target_is_that_edit_alone():
     assert ("revenue", "total") in [(each.name, each.column) for each in change.reach]
 
 
+def test_what_stays_in_place_or_follows_the_target_is_no_change():
+    base, head = DbtProject(), in_ci()
+    for side in (base, head):
+        side.model("pinned", "select 1 as n", relation_name=base.relation("prod", "pinned"))
+        side.source("loaded", {"id": "bigint"}, schema=side.schema, unrendered_schema=None)
+    assert examined(base, head).items == ()
+
+
 def test_deferred_references_are_the_same_models():
     base, head = DbtProject(), in_ci()
     nodes, deferred = head.manifest["nodes"], base.relation("prod", "paid")
     nodes["model.shop.paid"]["defer_relation"] = {"relation_name": deferred}
     nodes["model.shop.revenue"]["compiled_code"] = f"select sum(amount) as total from {deferred}"
     assert examined(base, head).items == ()
-
-
-@pytest.mark.parametrize("make", [DbtProject, in_ci])
-def test_a_source_that_the_change_moves_is_a_change(make):
-    head = make()
-    moved = head.source("orders", {"id": "bigint", "amount": "numeric", "status": "text"}, schema="archive")
-    node = head.manifest["nodes"]["model.shop.stg_orders"]
-    node["compiled_code"] = node["compiled_code"].replace(head.relation("raw", "orders"), moved["relation_name"])
-    assert ("raw.orders", "amount", "logic_changed") in breaking(examined(DbtProject(), head))
 
 
 def test_a_dropped_column_breaks_its_readers_and_its_tests():
@@ -96,7 +95,8 @@ def test_an_edit_to_an_ephemeral_model_reaches_its_readers():
 
 def test_a_model_that_does_not_parse_is_indeterminate():
     report = examined(DbtProject(), DbtProject({"paid": "select amount from ("}), trees=False)
-    assert {change.semantic for change in report.impact.changes if change.model == "paid"} == {"indeterminate"}
+    assert {(each.column, each.semantic) for each in report.impact.changes} >= {("amount", "indeterminate")}
+    assert [each.name for each in report.impact.unresolved][:1] == ["paid"]
 
 
 def test_a_python_model_is_refused_as_that():

@@ -54,6 +54,7 @@ HABITS = [
     ("select timestamp «'now'» as x, «current_timestamp» as y", "current_date", "current_date"),
     ("select * from (select s, «count(*)» from t group by s) as u", "AS"),
     ("with c as (select «1», 2 as b) select c.* from c, (select 3) as u", "AS"),
+    ("with t as (select «-i» from t), u as (select * from t) select * from u", "AS"),
     ("select «i::text» from t «qualify» b", "AS", "subquery"),
     ("select 1 as x from t where exists (select 1 from (select i from t «limit 1») as u where i = 1)", "ORDER BY"),
     ("select i from (select i from t order by i) as u «offset 5»", "ORDER BY"),

@@ -1,4 +1,4 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from sqlglot import exp
 
@@ -11,7 +11,7 @@ def check(subject: Subject) -> Iterator[Refusal]:
     # SQL with another engine's habits is still told of its unnamed outputs, in the same run.
     others = ("duckdb", "snowflake", "tsql", "mysql") if _is_foreign(subject) else ()
     attempts = (parse(subject.text, dialect) for dialect in (subject.dialect, *others))
-    parsed = next((attempt for attempt in attempts if attempt.first is not None), None)
+    parsed = next((each for each in attempts if each.first is not None or each.faults[0].kind != "syntax"), None)
     if parsed is None or parsed.first is None or subject.outline.missteps:
         return
     for node in _unnamed(parsed.first, subject.dialect):
@@ -28,6 +28,7 @@ def _is_foreign(subject: Subject) -> bool:
 
 def _unnamed(tree: exp.Expr, dialect: str) -> Iterator[exp.Expr]:
     """Follows each `*` into the subqueries and CTEs that it stands for."""
+    ctes: dict[str, list[exp.CTE]] = {}
     # With each query, how many of its first columns an alias list names.
     pending, seen = [(tree, 0)], set()
     while pending:
@@ -35,6 +36,8 @@ def _unnamed(tree: exp.Expr, dialect: str) -> Iterator[exp.Expr]:
         if (id(node), renamed) in seen:
             continue
         seen.add((id(node), renamed))
+        for cte in node.ctes if isinstance(node, exp.Query) else ():
+            ctes.setdefault(cte.alias.lower(), []).append(cte)
         renamed = max(renamed, len(node.alias_column_names) if isinstance(node.args.get("alias"), exp.Expr) else 0)
         if isinstance(node, exp.Select):
             for output in node.expressions[_positions_known(node, renamed) :]:
@@ -48,7 +51,7 @@ def _unnamed(tree: exp.Expr, dialect: str) -> Iterator[exp.Expr]:
             if dialect in ENGINE_DIALECTS and renamed < len(node.expressions[0].expressions):
                 yield node
         elif isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier):
-            pending.extend((cte, renamed) for cte in _cte(node))
+            pending.extend((cte, renamed) for cte in _cte(node, ctes))
         elif isinstance(node, exp.Table | exp.Unnest) or isinstance(node.this, exp.Func):
             if dialect == "portable" and not renamed:
                 yield node
@@ -83,17 +86,19 @@ def _sources(select: exp.Select, star: exp.Expr) -> list[exp.Expr]:
     return [source for source in sources if not wanted or source.alias_or_name.lower() == wanted]
 
 
-def _cte(table: exp.Table) -> list[exp.CTE]:
-    """The one that the name refers to, if any."""
-    node: exp.Expr | None = None if table.db else table
-    while node is not None:
-        parent = node.parent
+def _cte(table: exp.Table, ctes: Mapping[str, list[exp.CTE]]) -> list[exp.CTE]:
+    """The one that the name refers to, if any: the nearest whose WITH holds here."""
+    namesakes = [] if table.db else ctes.get(table.name.lower(), [])
+    node: exp.Expr = table
+    while namesakes and (parent := node.parent):
         if isinstance(parent, exp.With):
-            visible = parent.expressions[: None if parent.args.get("recursive") else node.index]
+            visible = [cte for cte in namesakes if cte.parent is parent]
+            visible = [cte for cte in visible if parent.args.get("recursive") or (cte.index or 0) < (node.index or 0)]
         else:
-            visible = parent.ctes if isinstance(parent, exp.Query) and not isinstance(node, exp.With) else []
-        if found := [cte for cte in visible if cte.alias.lower() == table.name.lower()]:
-            return found[:1]
+            own = parent.args.get("with_")
+            visible = [cte for cte in namesakes if cte.parent is own and own is not node]
+        if visible:
+            return visible[:1]
         node = parent
     return []
 

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from gates.dialect.rule import Refusal, Rule, Subject
+from gates.dialect.rule import Place, Refusal, Rule, Subject
 from gates.dialect.syntax.keywords import words
 
 CLOCK = words("""
@@ -12,7 +12,7 @@ CLOCK = words("""
 
 def check(subject: Subject) -> Iterator[Refusal]:
     outline = subject.outline
-    places = [
+    places: list[Place] = [
         *(call for call in outline.calls if call.bare_name in CLOCK),
         *(use for kind, use in outline.typed_strings if kind.startswith(("date", "time")) and _is_relative(use.name)),
     ]

@@ -1,7 +1,7 @@
 import re
 from collections.abc import Iterator
 
-from gates.dialect.rule import Refusal, Rule, Subject
+from gates.dialect.rule import Place, Refusal, Rule, Subject
 
 _FILE = re.compile(r"[/\\*]|\.(csv|tsv|parquet|jsonl|ndjson|xlsx|duckdb|gz|zst)$|\..*\..*\.json$")
 _FUNCTION = re.compile(
@@ -17,7 +17,7 @@ _READER = re.compile(r"read_\w+|\w+_scan")
 
 def check(subject: Subject) -> Iterator[Refusal]:
     outline = subject.outline
-    places = [
+    places: list[Place] = [
         *outline.hazard("file"),
         *(table for table in outline.tables if _FILE.search(".".join(table.parts))),
         *(call for call in outline.calls if opens_files(call.bare_name, call.clause == "table")),

@@ -1,7 +1,7 @@
 import re
 from collections.abc import Iterator
 
-from gates.dialect.rule import Refusal, Rule, Subject
+from gates.dialect.rule import Place, Refusal, Rule, Subject
 
 _SCHEMAS = frozenset({"information_schema", "pg_catalog", "pg_toast", "pg_temp", "performance_schema"})
 _DATABASES = ("system", "snowflake")
@@ -33,7 +33,7 @@ def check(subject: Subject) -> Iterator[Refusal]:
         if _is_system_table(table.parts, subject.dialect):
             instead = "Read only sources and models. If you need this information, load it into a source table."
             yield Refusal(table, "This is one of the engine's own catalogs.", instead)
-    places = [
+    places: list[Place] = [
         *(call for call in outline.calls if reaches_system(call.bare_name)),
         *(member for member in outline.members if subject.dialect != "duckdb" and reaches_system(member.name)),
     ]

@@ -126,7 +126,7 @@ def table_name(reader: Reader) -> None:
         reader.note_hazard("file" if reader.words[first] == STRING else "parameter", first)
         return
     reader.take_noting("only", "only")
-    parts = []
+    parts: list[str] = []
     while not parts or reader.take("."):
         if reader.word == "[":
             selects.foreign_alias(reader)

@@ -31,6 +31,7 @@ class Files:
     def __init__(self, tree: Tree | None, project_dir: str, manifest: Manifest) -> None:
         self._tree, self._manifest = tree, manifest
         self._home = _joined(project_dir)
+        self._texts: dict[str, str | None] = {}
         found = {
             _joined(posixpath.dirname(path)): package
             for path, content in (tree.files if tree else {}).items()
@@ -49,8 +50,10 @@ class Files:
         return _joined(self._folders.get(package, _joined(self._home, _INSTALLED, package)), file)
 
     def text(self, path: str) -> str | None:
-        content = self._tree.read(path) if self._tree else None
-        return None if content is None else _tidy(content.decode(errors="replace"))
+        if path not in self._texts:
+            content = self._tree.read(path) if self._tree else None
+            self._texts[path] = None if content is None else _tidy(content.decode(errors="replace"))
+        return self._texts[path]
 
     def differences(self) -> Iterator[tuple[str, str]]:
         """Each file that shows the manifest to be of another tree, and how."""

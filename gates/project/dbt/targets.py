@@ -11,7 +11,6 @@ from gates.project.dbt.naming import DOTTED, relations_in
 from gates.sql.parse import parse
 
 _PLACE_KEYS = ("database", "schema", "alias", "target_database", "target_schema")
-_PLACE_FIELDS = ("relation_name", "database", "schema_name", "alias", "identifier")
 
 
 def undeferred(manifest: Manifest) -> Manifest:
@@ -34,18 +33,8 @@ def moved_to(head: Manifest, base: Manifest) -> Manifest:
     if head.metadata.adapter_type != base.metadata.adapter_type:
         return base
     old, new = relations_in(base), relations_in(head)
-    moved = {key for key in old.keys() & new.keys() if _differs_by_target_alone(old[key], new[key])}
-    # In one target, a node that moves was moved by the change, through a variable or a macro.
-    built = [key for key in old.keys() & new.keys() if key not in base.sources and old[key].relation_name]
-    moved = moved if 2 * len(moved.intersection(built)) > len(built) else set()
-    renames = {str(old[key].relation_name): str(new[key].relation_name) for key in moved}
-    # A model that the change removes or renames goes where its neighbours went.
-    homes = {_home(before): _home(after) for before, after in renames.items()}
-    places = {key: {field: getattr(new[key], field) for field in _PLACE_FIELDS} for key in moved}
-    for key, node in old.items():
-        if key not in moved and key not in base.sources and (name := node.relation_name) and _home(name) in homes:
-            renames[name] = homes[_home(name)] + name.removeprefix(_home(name))
-            places[key] = {"relation_name": renames[name]}
+    moves = _moves(old, new)
+    renames = {str(old[key].relation_name): name for key, name in moves.items()}
     stamps = [(was, now) for was, now in zip(_stamps(base), _stamps(head), strict=True) if was and now]
 
     def move(key: str, node: Node) -> Node:
@@ -55,8 +44,8 @@ def moved_to(head: Manifest, base: Manifest) -> Manifest:
         if twin := new.get(key):
             if node.raw_code == twin.raw_code and _same_tokens(code, twin.compiled_code, head):
                 code = twin.compiled_code  # macros write the target into comments
-            node = _with(node, config=_config(node, twin, key in moved))
-        return _with(node, compiled_code=code, **places.get(key, {}))
+            node = _with(node, config=_config(node, twin, moves.get(key) == twin.relation_name))
+        return _with(node, compiled_code=code, relation_name=moves.get(key, node.relation_name))
 
     return base.model_copy(
         update={
@@ -66,13 +55,31 @@ def moved_to(head: Manifest, base: Manifest) -> Manifest:
     )
 
 
-def _differs_by_target_alone(old: Node, new: Node) -> bool:
-    if not old.relation_name or not new.relation_name or old.relation_name == new.relation_name:
-        return False
-    if old.resource_type != "source":
-        return all(old.unrendered_config.get(key) == new.unrendered_config.get(key) for key in _PLACE_KEYS)
+def _moves(old: dict[str, Node], new: dict[str, Node]) -> dict[str, str]:
+    """By unique id, where the head's target would have put each of the base's relations."""
+    before, after = ({key: name for key, node in side.items() if (name := node.relation_name)} for side in (old, new))
+    built = [key for key in before if key in after and old[key].resource_type != "source"]
+    moves = {key: after[key] for key in built if before[key] != after[key] and _placed_alike(old[key], new[key])}
+    if 2 * len(moves) <= len(built):
+        return {}  # in one target, what moves was moved by the change, through a variable or a macro
+    homes = {_home(before[key]): _home(name) for key, name in moves.items()}
+    for key, name in before.items():
+        if key in moves or name == after.get(key):
+            continue
+        if key in after and key not in built and _found_alike(old[key], new[key]):
+            moves[key] = after[key]
+        elif _home(name) in homes:  # what the change removes or renames goes where its neighbours went
+            moves[key] = homes[_home(name)] + name.removeprefix(_home(name))
+    return moves
+
+
+def _placed_alike(old: Node, new: Node) -> bool:
+    return all(old.unrendered_config.get(key) == new.unrendered_config.get(key) for key in _PLACE_KEYS)
+
+
+def _found_alike(old: Node, new: Node) -> bool:
+    """For sources. Older manifests do not keep how a schema was written, and then another schema is a change."""
     same_writing = (old.unrendered_database, old.unrendered_schema) == (new.unrendered_database, new.unrendered_schema)
-    # Older manifests do not keep how a schema was written, and then another schema is taken for a change.
     same_schema = old.schema_name == new.schema_name or old.unrendered_schema is not None
     return same_writing and same_schema and old.identifier == new.identifier
 
