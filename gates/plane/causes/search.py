@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from sqlglot import exp
 
 from gates.plane.causes.clue import Clue, Question
-from gates.plane.causes.rules import CAUSES, family_of
+from gates.plane.causes.rules import CAUSES
+from gates.plane.causes.signs import family_of
 from gates.plane.failure import ErrorClass
 from gates.project.model import Project, Settings
 from gates.sandbox.budget import BudgetSpent, budget
