@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from changesets.judging.inputs import Inputs
 from changesets.lookup import mirror_of
 from changesets.models import ArtifactUpload, Environment, MetabaseUpload
-from changesets.repository.cache import SizedCache
+from gates.cache import SizedCache
 from gates.grants import Grants
 from gates.project.proposal import Artifacts, Metabase, Request
 from gates.project.tree import Tree

@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, TypeVar
 
-from changesets.repository.cache import SizedCache
 from changesets.repository.process import Finished, GitError, decode, run_git
+from gates.cache import SizedCache
 from gates.project.tree import MAX_FILE_BYTES, Tree, is_project_file
 
 OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")

@@ -1,4 +1,4 @@
-"""Values that never change for their key, such as a blob for its id, kept within a size."""
+"""Keeps what was used last, up to a total size."""
 
 import threading
 from collections import OrderedDict
@@ -9,7 +9,7 @@ T = TypeVar("T")
 
 
 class SizedCache(Generic[T]):
-    """Drops what was used longest ago. Safe to share between threads."""
+    """Safe to share between threads."""
 
     def __init__(self, capacity: int) -> None:
         self._room = capacity
@@ -25,9 +25,13 @@ class SizedCache(Generic[T]):
 
     def put(self, key: Hashable, value: T, size: int = 1) -> T:
         with self._lock:
-            if key not in self._entries:
-                self._entries[key] = (value, size)
-                self._room -= size
+            self._room += self._entries.pop(key, (value, 0))[1] - size
+            self._entries[key] = (value, size)
             while self._room < 0:
                 self._room += self._entries.popitem(last=False)[1][1]
         return value
+
+    def clear(self) -> None:
+        with self._lock:
+            self._room += sum(size for _, size in self._entries.values())
+            self._entries.clear()
