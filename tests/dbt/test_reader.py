@@ -1,4 +1,5 @@
 import json
+import random
 from dataclasses import replace
 
 import pytest
@@ -195,3 +196,21 @@ def test_line_ends_folders_and_skipped_files_are_no_difference():
     tree = Tree({f"etl/{path}": text.replace("\n", "\r\n").encode() for path, text in dbt.files.items()})
     project = read_dbt(dbt.artifacts(), tree, Settings(dbt=DbtSettings("etl/")), "head")
     assert project.models["m"].statement.file == "etl/models/m.sql"
+
+
+def test_no_value_in_a_manifest_can_crash_the_reader():
+    def holders(value):
+        for key, inner in value.items() if isinstance(value, dict) else ():
+            yield value, key
+            yield from holders(inner)
+
+    chance, outcomes = random.Random(1), set()
+    for _ in range(400):
+        dbt = DbtProject(schema="ci")
+        dbt.model("history", "select 1 as id", kind="snapshot", config={"snapshot_meta_column_names": {}})
+        dbt.test("relationships", "paid", column_name="id", field="id")
+        dbt.manifest["exposures"]["e"] = {"name": "e", "owner": {"name": "a"}, "config": {"meta": {}}}
+        holder, key = chance.choice(list(holders(dbt.manifest)))
+        holder[key] = chance.choice([None, "", "..", '"', 1, [], [None], {}, {"a": []}])
+        outcomes.add(bool(read_dbt(dbt.artifacts(), dbt.tree(), SETTINGS, "base", WHOLE).unreadable))
+    assert outcomes == {True, False}

@@ -55,6 +55,9 @@ HABITS = [
     ("select * from (select s, «count(*)» from t group by s) as u", "AS"),
     ("with c as (select «1», 2 as b) select c.* from c, (select 3) as u", "AS"),
     ("with t as (select «-i» from t), u as (select * from t) select * from u", "AS"),
+    ("with a as (select 1 as x) «b» as (select 2 as y) select * from a", "comma"),
+    ("select a[«offset(0)»] as x from t where i «in unnest(a)» or s like «any ('a', 'b')»", "from 1", "ANY", "OR"),
+    ("select «convert(varchar(10), dt, 120)» as x from t", "CAST"),
     ("select «i::text» from t «qualify» b", "AS", "subquery"),
     ("select 1 as x from t where exists (select 1 from (select i from t «limit 1») as u where i = 1)", "ORDER BY"),
     ("select i from (select i from t order by i) as u «offset 5»", "ORDER BY"),
@@ -139,6 +142,7 @@ def test_what_only_looks_wrong_is_allowed(sql):
         ("duckdb", "select * from main.\"READ_CSV\"('a')", "no_files"),
         ("duckdb", "select 'HOME'.getenv() as x", "no_system"),
         ("duckdb", "from query('select 1')", "no_system"),
+        ("duckdb", "select exists (select * from t)", "named_outputs"),
         ("duckdb", "from duckdb_tables", "no_system"),
         ("duckdb", "from (describe t)", "syntax"),
         ("postgres", "select ('a'::text).pg_read_file as x", "no_files"),
@@ -163,7 +167,7 @@ def test_what_only_looks_wrong_is_allowed(sql):
         ("redshift", "select a from t where", "syntax"),
     ],
 )
-def test_no_declaration_opens_a_way_out(dialect, sql, rule):
+def test_the_rules_of_every_dialect_hold_whatever_is_declared(dialect, sql, rule):
     declared = [word.lower() for word in re.findall(r"[\w$]+", sql)]
     assert rule in rules(sql, dialect, declared)
 

@@ -75,8 +75,16 @@ def _is_named(output: exp.Expr, dialect: str) -> bool:
         output = output.this
     if isinstance(output, exp.Dot):
         return isinstance(output.expression, exp.Identifier | exp.Star)
-    spread = dialect == "duckdb" and output.find(exp.Columns, exp.Star) is not None and not output.find(exp.Count)
+    spread = dialect == "duckdb" and _spreads(output)
     return spread or isinstance(output, exp.Alias | exp.Aliases | exp.Column | exp.PositionalColumn)
+
+
+def _spreads(output: exp.Expr) -> bool:
+    """DuckDB's `COLUMNS(…)` and `* LIKE '…'` give one output for each column that they match."""
+    inner = output.walk(prune=lambda node: isinstance(node, exp.Query))
+    return any(
+        isinstance(node, exp.Columns) or (_is_star(node) and isinstance(node.parent, exp.Binary)) for node in inner
+    )
 
 
 def _sources(select: exp.Select, star: exp.Expr) -> list[exp.Expr]:

@@ -3,11 +3,12 @@
 from gates.dialect.allowed.functions import kinds_of
 from gates.dialect.outline import Call
 from gates.dialect.syntax import expressions, queries, selects
-from gates.dialect.syntax.lexer import QUOTED, STRING
+from gates.dialect.syntax.lexer import NUMBER, QUOTED, STRING
 from gates.dialect.syntax.reader import Reader
 
 _RESERVED_FUNCTIONS = frozenset({"left", "right", "isnull"})
 _TAKE_LAMBDAS = ("transform", "filter", "apply", "reduce")
+_SIZES = (NUMBER, "max")
 _FRAMES = ("rows", "range", "groups")
 _BOUNDS = ("unbounded preceding", "preceding", "current row", "following", "unbounded following")
 # They are syntax, and so have no quoted spelling.
@@ -20,7 +21,8 @@ def starts_call(reader: Reader) -> bool:
         ahead += 2
     if reader.peek(ahead) != "(" or (reader.peek(ahead + 1) == "+" and reader.peek(ahead + 2) == ")"):
         return False
-    return reader.is_name() or reader.word in _RESERVED_FUNCTIONS
+    is_subscript = reader.word == "offset" and reader.word_at(reader.at - 1) == "["  # BigQuery's
+    return reader.is_name() or reader.word in _RESERVED_FUNCTIONS or is_subscript
 
 
 def call(reader: Reader, as_table: bool = False, chained: bool = False) -> None:
@@ -127,6 +129,11 @@ def _takes_worded_arguments(reader: Reader, found: Call) -> bool:
                 _argument(reader, found)
             if reader.take_any("from", ","):
                 _argument(reader, found)
+        case "convert" | "try_convert" if reader.is_word() and reader.peek() == "(" and reader.peek(2) in _SIZES:
+            reader.skip(frozenset(","))  # SQL Server's starts with a type
+            _then(reader, found, ",")
+            if reader.word == ",":
+                _then(reader, found, ",")
         case "substring":
             _substring(reader, found)
         case _:

@@ -142,9 +142,13 @@ def _pattern(reader: Reader, level: int) -> int:
 
 
 def _in(reader: Reader, first: int) -> None:
-    if reader.word != "(":
+    if reader.take("unnest"):
+        with reader.brackets():
+            expression(reader)
+        reader.note("in_unnest", first)
+    elif reader.word != "(":
         operand(reader)
-        reader.note("in_unnest" if reader.word_at(first + 1) == "unnest" else "in_without_brackets", first)
+        reader.note("in_without_brackets", first)
     elif queries.starts_query(reader, reader.at + 1):
         queries.subquery(reader, nested=True)
     elif not reader.take_noting("empty_brackets", "(", ")"):
@@ -162,10 +166,12 @@ def _quantified(reader: Reader, portable: bool) -> bool:
     else:
         if reader.sees("(", STRING, ")"):
             reader.note("array_as_string", reader.at + 1)
+        count = 0
         with reader.brackets():
-            if reader.comma_list(expression) > 1:
-                reader.note("any_of_list", first)
-                portable = True  # one refusal is enough
+            count = reader.comma_list(expression)
+        if count > 1:
+            reader.note("any_of_list", first)
+            return True
     if not portable:
         reader.note("operator_any", first)
     return True

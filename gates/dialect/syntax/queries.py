@@ -89,7 +89,9 @@ def _common_tables(reader: Reader) -> None:
             reader.take("materialized")
         subquery(reader)
         _search_and_cycle(reader)
-        if not reader.take(","):
+        if reader.is_name() and reader.peek() == "as":
+            reader.complain(reader.at, "A comma is missing before this CTE.", "Put a comma after the one before it.")
+        elif not reader.take(","):
             return
         if reader.word in ("select", "from"):
             reader.note("trailing_comma", reader.at - 1)
