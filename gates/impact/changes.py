@@ -11,7 +11,6 @@ from gates.impact.summaries import Summaries
 from gates.project.model import Column
 from gates.report.impact import Change, ChangeKind, Semantic
 from gates.sql.bound import Bound, Output
-from gates.sql.names import dotted
 from gates.sql.schema import Schema
 from gates.sql.types import NUMBERS, Family, SqlType
 
@@ -122,8 +121,8 @@ class _Edit:
         was_type, now_type = old.type(column), new.type(column)
         redeclared = old.declared_type(column) != new.declared_type(column)
         if (redeclared or (change and change.breaking)) and _differ(was_type, now_type):
-            summary = f"{column} went from {was_type} to {now_type}"
-            because = f", as {change.summary}" if change and change.semantic == "meaning_changed" else ""
+            summary = f"the type of {column} went from {was_type} to {now_type}"
+            because = f"; {change.summary}" if change and change.semantic == "meaning_changed" else ""
             return self._shape(column, "type_changed", summary + because)
         if redeclared and old.bound and str(was_type) != str(now_type) and not (change and change.breaking):
             return self._logic(column, "indeterminate", f"the declared type of {column} changed, and it may be cast")
@@ -165,31 +164,10 @@ def _compare(old: _Version, new: _Version) -> Comparison:
 
 def _same_sql(old: _Version, new: _Version) -> bool:
     """Whether both are the same text over the same tables, or the same source."""
-    sources = [version.schema.project.tables.get(version.name) for version in (old, new)]
-    if sources[0] and sources[1]:
-        # dbt's targets differ in database and schema.
-        return sources[0].relation[-1:] == sources[1].relation[-1:]
-    if old.text is None or new.text is None:
-        return False
-    if old.text == new.text:
-        return old.schema.reads(old.name) == new.schema.reads(new.name)
-    statement = new.schema.project.models[new.name].statement
-    return bool(statement and statement.compiled) and _with_tables_resolved(old) == _with_tables_resolved(new)
-
-
-def _with_tables_resolved(version: _Version) -> list[str]:
-    """The text between the tables' names, and the tables that those names stand for."""
-    bound, pieces, done = version.bound, [], 0
-    assert bound is not None
-    tables = []
-    for source in bound.sources.values():
-        if source.table:
-            parts = dotted(source.node)
-            tables.append((bound.parsed.span(parts[0])[0], bound.parsed.span(parts[-1])[1], source.table))
-    for start, end, table in sorted(tables):
-        pieces += [bound.parsed.text[done:start], table]
-        done = end
-    return [*pieces, bound.parsed.text[done:]]
+    before, after = (version.schema.project.tables.get(version.name) for version in (old, new))
+    if before and after:
+        return before.relation == after.relation
+    return old.text is not None and old.text == new.text and old.schema.reads(old.name) == new.schema.reads(new.name)
 
 
 def _differ(old: SqlType | str | None, new: SqlType | str | None) -> bool:

@@ -1,13 +1,12 @@
 """The ruling on a change: every rule, under the labels of both sides."""
 
 import hashlib
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from gates.impact.assess import Assessment
 from gates.policy.labels import SideLabels, is_dashboard
-from gates.policy.language import Action, Defaults, Policy, Rule
+from gates.policy.language import PLACEHOLDER, Action, Defaults, Policy, Rule
 from gates.policy.predicates import Outcome, Trial, reached_by
 from gates.policy.reader import policy_in_force
 from gates.policy.truth import Truth
@@ -19,7 +18,6 @@ from gates.report.ruling import Decision, Hit, Notification, Ruling
 from gates.sandbox.budget import budget
 
 PROVABLE_BREAK = "builtin:provable_break"
-PLACEHOLDER = re.compile(r"\{([a-z_]+(?:\.[a-z_]+)?)\}")
 # A `matches` pattern can take exponential time.
 MAX_SECONDS = 60
 _SEVERITY: tuple[Decision, ...] = ("allow", "warn", "block")

@@ -90,7 +90,7 @@ def is_dashboard(exposure: Exposure) -> bool:
 
 def column_labels(project: Project, model: str, column: str) -> Labels:
     found = _find(project, model)
-    if isinstance(found, Model) and column in found.column_meta:
+    if found and column in found.column_meta:
         return found.column_meta[column]
     columns = found.columns if found else None
     return next((each.meta for each in columns or () if column in (each.name, each.written)), {})

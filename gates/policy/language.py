@@ -16,6 +16,8 @@ from gates.report.impact import ChangeKind, Mechanism, Semantic
 from gates.report.ruling import Decision
 
 OnUnknown = Literal["fail_closed", "fail_open", "skip"]
+PLACEHOLDER = re.compile(r"\{([a-z_]+(?:\.[a-z_]+)?)\}")
+PLACEHOLDERS = ("change.model", "change.column", "reach.count", "rule.id")
 _VALUES: dict[str, tuple[object, ...]] = {
     "kind": get_args(ChangeKind),
     "semantic": get_args(Semantic),

@@ -210,7 +210,8 @@ class Expressions:
     def _like(self, node: exp.Binary) -> Term | None:
         if self._is_quantifier(node.expression):
             return None
-        matches = self._logic.atom(node.key, self.term(node.this), self.term(node.expression))
+        operands = self.term(node.this), self.term(node.expression)
+        matches = self._logic.atom(node.key, *operands, null_with=operands)
         return self._logic.negation(matches) if node.args.get("negate") else matches
 
     def _arithmetic(self, node: exp.Binary) -> Term:

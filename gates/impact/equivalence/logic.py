@@ -59,10 +59,11 @@ class Logic:
         """A predicate that is never NULL, and of which nothing else is known."""
         return self.two_valued(self.diagrams.variable(kind, *args))
 
-    def atom(self, kind: str, *args: Hashable) -> Term:
-        """A predicate of which nothing is known."""
+    def atom(self, kind: str, *args: Hashable, null_with: Sequence[Term] = ()) -> Term:
+        """A predicate of which nothing is known, but that it is NULL where one of `null_with` is."""
         term = self.terms.make(kind, *args)
-        return self.predicate(*self._unless_null(self.where_null(term), self.diagrams.variable("holds", term)))
+        null = self.diagrams.any(*map(self.where_null, (term, *null_with)))
+        return self.predicate(*self._unless_null(null, self.diagrams.variable("holds", term)))
 
     def negation(self, term: Term) -> Term:
         true, false = self.table(term)
@@ -134,6 +135,8 @@ class Logic:
         first, second = exact_value(left), exact_value(right)
         if first is not None and second is not None:
             below, equal = (diagrams.yes if each else diagrams.no for each in (first < second, first == second))
+        elif left is right and left.kind == "string":
+            below, equal = diagrams.no, diagrams.yes
         elif kinds == {"boolean"}:
             (left_true, left_false), (right_true, right_false) = self.table(left), self.table(right)
             below = diagrams.all(left_false, right_true)

@@ -22,7 +22,7 @@ _TEXTS = {"VARCHAR": "TEXT", "CHARACTER VARYING": "TEXT", "CHAR VARYING": "TEXT"
 _STANDARD = _ALWAYS | _SIZED | _ZONES | _TEXTS | {"CHARACTER": "CHAR"}
 # FLOAT, CHAR and DATETIME are left out wherever they name different types on different engines.
 _TYPE_ALIASES: dict[str, dict[str, str]] = {
-    "portable": _STANDARD,
+    "portable": _STANDARD | {"STRING": "TEXT", "LONG": "BIGINT"},
     "postgres": _STANDARD | {"FLOAT": "DOUBLE"},
     "redshift": _STANDARD | {"FLOAT": "DOUBLE"},
     "duckdb": _STANDARD | {"FLOAT": "REAL", "STRING": "TEXT", "LONG": "BIGINT", "DATETIME": "TIMESTAMP"},

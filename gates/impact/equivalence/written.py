@@ -110,7 +110,8 @@ class Written:
         referents = [self._side.bound.referent(column) for column in node.find_all(exp.Column)]
         owners = {each.source for each in referents if isinstance(each, bound.Field)}
         # An aggregate of outer columns alone belongs to the outer query.
-        if scope.groups is None or (owners and owners.isdisjoint(scope.query.sources)):
+        may_be_outer = owners or (referents and scope.frame.depth)
+        if scope.groups is None or (may_be_outer and owners.isdisjoint(scope.query.sources)):
             raise NotUnderstood("it is not certain which rows an aggregate ranges over")
         nullable, scope.keys_may_be_null = scope.keys_may_be_null, False
         reshaping = len(scope.reshaping)
