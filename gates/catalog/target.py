@@ -11,6 +11,9 @@ from gates.sql.parse import opening
 from gates.sql.schema import Schema
 from gates.sql.types import NUMBERS, Family, fits, loses_scale
 
+# Each search is over every column that is missing.
+_HINTED_OUTPUTS = 50
+
 
 def target_faults(schema: Schema, model: Model, bound: Bound) -> list[Fault]:
     return [
@@ -78,17 +81,15 @@ def _unmatched(schema: Schema, model: Model, bound: Bound) -> Iterator[Fault]:
             message = f"Two outputs fill the column {typed(column.name)}."
             yield _at(bound, output, "repeated-output", message, "Leave one of them out.")
     missing = [column.name for column in model.columns if column.name not in filled]
-    for output in bound.outputs:
-        if output.name is None or output.name in declared:
-            continue
+    extra = [(each.name, each) for each in bound.outputs if each.name is not None and each.name not in declared]
+    for index, (name, output) in enumerate(extra):
+        near = nearest(name, missing) if index < _HINTED_OUTPUTS else None
         if _has_fault(bound, output):
             # A misspelt column is one fault, and not an extra and a missing output as well.
-            near = nearest(output.name, missing)
-            missing = [name for name in missing if name != near]
+            missing = [other for other in missing if other != near]
             continue
-        near = nearest(output.name, missing)
         instead = f"Call it {typed(near)}." if near else "Declare it under columns, or leave it out."
-        message = f"{model.name} declares no column {typed(output.name)}."
+        message = f"{model.name} declares no column {typed(name)}."
         yield _at(bound, output, "extra-output", message, instead)
     if missing and not bound.open:
         start, end = _select_list(bound)

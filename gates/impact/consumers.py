@@ -1,12 +1,12 @@
 """What stands at the end of lineage: exposures, as declared on either side, and dashboards."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from gates.impact.lineage import Input
 from gates.project.model import Exposure, Project
 from gates.report.impact import MetabaseAge, Unresolved
+from gates.sql.mentions import words_of
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Dashboards:
 class Consumers:
     def __init__(self, base: Project, head: Project, dashboards: Dashboards) -> None:
         self._projects = {"base": base, "head": head}
-        self._unread = [(card, frozenset(re.findall(r"\w+", (card.text or "").lower()))) for card in dashboards.unread]
+        self._unread = [(card, words_of(card.text or "")) for card in dashboards.unread]
         self._dashboards: dict[str, Exposure] = {}
         self._by_table: dict[str, dict[tuple[str, str | None], None]] = {}
         for exposure in (*base.exposures.values(), *head.exposures.values()):
@@ -62,5 +62,5 @@ class Consumers:
         if not self._unread:
             return False
         found = (side.models.get(name) or side.tables.get(name) for name in tables for side in self._projects.values())
-        names = [set(re.findall(r"\w+", each.relation[-1].lower())) for each in found if each and each.relation]
+        names = [words_of(each.relation[-1]) for each in found if each and each.relation]
         return any(card.text is None or name <= words for card, words in self._unread for name in names)

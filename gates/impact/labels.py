@@ -39,7 +39,7 @@ def _column_labels(declared: Model | Table | Exposure) -> dict[str, Labels]:
     if isinstance(declared, Exposure):
         return {}
     labels = {column.name: column.meta for column in declared.columns or () if column.meta}
-    return labels | dict(declared.column_meta) if isinstance(declared, Model) else labels
+    return labels | dict(declared.column_meta)
 
 
 def _has(declared: Model | Table | Exposure, column: str) -> bool:

@@ -36,7 +36,7 @@ class Unbound:
         try:
             with budget(f"bind {digest} {self.parsed.dialect}", MAX_SECONDS):
                 bound = bind(self.parsed, self.names, dict(zip(self.relations, shapes, strict=True)))
-        except (BudgetSpent, AttributeError, LookupError, TypeError):
+        except (BudgetSpent, AttributeError, LookupError, TypeError, ValueError):
             # sqlglot makes half-built trees of some broken SQL. With no query, it reads as unresolved everywhere.
             return Bound(self.parsed, tables=tuple(dict.fromkeys(shape.name for shape in shapes if shape)))
         self._bindings = [(shapes, bound), *self._bindings[: _BINDINGS_OF_A_TEXT - 1]]

@@ -65,8 +65,12 @@ _SESSION = frozenset(
 _DATE_PARTS = frozenset(
     {"century", "decade", "year", "isoyear", "quarter", "month", "week", "isoweek", "day", "date", "epoch"}
     | {"dayofweek", "dayofyear", "dow", "doy", "hour", "minute", "second", "millisecond", "microsecond", "nanosecond"}
+    | {"yyyy", "yy", "yr", "qtr", "mm", "mon", "wk", "dd", "hh", "hr", "mi", "min", "sec"}
 )
-_PSEUDO_COLUMNS = frozenset({"sysdate", "_partitiontime", "_partitiondate", "_table_suffix", "_metadata"})
+_PSEUDO_COLUMNS = frozenset(
+    {"sysdate", "systimestamp", "current_database", "all", "grouping__id", "_metadata"}
+    | {"_partitiontime", "_partitiondate", "_table_suffix", "_file_name"}
+)
 _WAREHOUSE = Habits(keywords=_SESSION | _PSEUDO_COLUMNS)
 _POSTGRES = Habits(
     engines=("postgres",),

@@ -9,24 +9,28 @@ from collections.abc import Callable, Sequence
 from sqlglot import exp
 
 from gates.sql.bound import Bound
+from gates.sql.casts import cast_type
+from gates.sql.coercion import (
+    BIGINT,
+    BOOLEAN,
+    DATE,
+    DOUBLE,
+    INTEGER,
+    INTERVAL,
+    MOMENTS,
+    NUMBER,
+    TEXT,
+    TIMESTAMP,
+    UNUSUAL,
+    WHOLE,
+    agreed_type,
+    common_type,
+    member_type,
+    wider,
+)
 from gates.sql.habits import Habits
 from gates.sql.names import unparenthesized
-from gates.sql.types import NUMBERS, WIDENING, Family, SqlType, array_of, parse_type
-
-INTEGER = SqlType(Family.INTEGER, "integer")
-BIGINT = SqlType(Family.LONG, "bigint")
-DOUBLE = SqlType(Family.FLOAT, "double")
-NUMBER = SqlType(Family.NUMBER)
-TEXT = SqlType(Family.TEXT, "text")
-BOOLEAN = SqlType(Family.BOOLEAN, "boolean")
-DATE = SqlType(Family.DATE, "date")
-INTERVAL = SqlType(Family.INTERVAL, "interval")
-TIMESTAMP = SqlType(Family.TIMESTAMP, "timestamp")
-_WHOLE = (Family.INTEGER, Family.LONG)
-_MOMENTS = (Family.DATE, Family.TIMESTAMP)
-# DuckDB mixes these with other numbers by rules of their own.
-_UNUSUAL = frozenset({"hugeint", "utinyint", "usmallint", "uinteger", "ubigint", "uhugeint"})
-_CAST_SPELLINGS = {"UINT": "uinteger", "INT128": "hugeint", "UINT128": "uhugeint", "FLOAT": "real"}
+from gates.sql.types import NUMBERS, Family, SqlType, array_of
 
 
 def infer(node: exp.Expr, bound: Bound, habits: Habits) -> SqlType | None:
@@ -36,49 +40,6 @@ def infer(node: exp.Expr, bound: Bound, habits: Habits) -> SqlType | None:
         return rule(_Typing(bound, habits), node)
     # ANY and ALL are no values, and `->` is no predicate.
     return BOOLEAN if isinstance(node, exp.Predicate) and not isinstance(node, exp.Any | exp.All) else None
-
-
-def agreed_type(one: SqlType | None, other: SqlType | None) -> SqlType | None:
-    """What holds whichever of the two it turns out to be."""
-    if one is None or other is None:
-        return None
-    if one == other:
-        return one
-    if one.family is other.family:
-        return SqlType(one.family)
-    return NUMBER if one.family in NUMBERS and other.family in NUMBERS else None
-
-
-def common_type(kinds: Sequence[SqlType | None], habits: Habits) -> SqlType | None:
-    """What the branches of a CASE, or the arms of a UNION, are all cast to."""
-    result = kinds[0] if kinds else None
-    for kind in kinds[1:]:
-        if result is None or kind is None:
-            return None
-        if result != kind and result.family in NUMBERS and kind.family in NUMBERS:
-            result = _wider(result, kind, habits)
-        elif {result.family, kind.family} == set(_MOMENTS) and not habits.lenient:
-            result = result if result.family is Family.TIMESTAMP else kind
-        else:
-            result = agreed_type(result, kind)
-    return result
-
-
-def member_type(struct: SqlType | None, name: str) -> SqlType | None:
-    return dict(struct.members).get(name.lower()) if struct else None
-
-
-def _wider(one: SqlType, other: SqlType, habits: Habits) -> SqlType:
-    families = (one.family, other.family)
-    if Family.FLOAT in families and not habits.lenient:
-        return DOUBLE if DOUBLE in (one, other) else SqlType(Family.FLOAT)
-    if habits.lenient or Family.NUMBER in families or {one.name, other.name} & _UNUSUAL:
-        return NUMBER
-    narrow, wide = sorted((one, other), key=lambda kind: WIDENING.index(kind.family))
-    if wide.family is Family.DECIMAL:
-        scales = [0 if kind.family in _WHOLE else kind.scale for kind in (one, other)]
-        return SqlType(Family.DECIMAL, scale=None if None in scales else max(scale or 0 for scale in scales))
-    return wide if narrow.family is not wide.family or narrow == wide else SqlType(wide.family)
 
 
 class _Typing:
@@ -113,29 +74,6 @@ class _Typing:
         if point:
             return self.number(SqlType(Family.DECIMAL, scale=len(fraction)))
         return self.number(INTEGER if int(whole) < 2**31 else BIGINT)
-
-    def cast(self, node: exp.Expr) -> SqlType | None:
-        return self._data_type(node.args.get("to"))
-
-    def _data_type(self, node: object) -> SqlType | None:
-        if not isinstance(node, exp.DataType) or isinstance(node.this, str):
-            return None
-        if isinstance(node.this, exp.Interval):
-            return SqlType(Family.INTERVAL)
-        name = node.this.name
-        if name == "ARRAY":
-            return array_of(self._data_type(node.expressions[0]) if node.expressions else None)
-        if name == "STRUCT":
-            members = [(member.name.lower(), self._data_type(member.args.get("kind"))) for member in node.expressions]
-            return SqlType(Family.STRUCT, members=tuple(members))
-        sizes = ",".join(size.name for size in node.expressions if isinstance(size, exp.DataTypeParam))
-        kind = parse_type(_CAST_SPELLINGS.get(name, name) + (f"({sizes})" if sizes else ""), self.bound.parsed.dialect)
-        # A bare DECIMAL, and FLOAT, which sqlglot reads as DOUBLE, are not the same size on both engines.
-        unsized = kind and (kind.name == "decimal" or (kind.family is Family.FLOAT and self._says_float(node)))
-        return SqlType(kind.family) if kind and unsized else kind
-
-    def _says_float(self, node: exp.DataType) -> bool:
-        return bool(node.expressions) or (len(self.habits.engines) > 1 and "float" in self.bound.parsed.text.lower())
 
     def same(self, node: exp.Expr) -> SqlType | None:
         return self.of(node.this)
@@ -174,7 +112,7 @@ class _Typing:
             return None
         if left.family not in NUMBERS or right.family not in NUMBERS:
             return None if self.habits.lenient else self._calendar(node, left, right)
-        wide = _wider(left, right, self.habits)
+        wide = wider(left, right, self.habits)
         if wide.family is Family.FLOAT:
             return wide
         if isinstance(node, exp.Div):
@@ -188,14 +126,14 @@ class _Typing:
         return wide
 
     def _calendar(self, node: exp.Expr, left: SqlType, right: SqlType) -> SqlType | None:
-        if isinstance(node, exp.Add | exp.Mul) and (left.family in NUMBERS or right.family in _MOMENTS):
+        if isinstance(node, exp.Add | exp.Mul) and (left.family in NUMBERS or right.family in MOMENTS):
             left, right = right, left
         pair = (left.family, right.family)
         if isinstance(node, exp.Mul | exp.Div):
             return INTERVAL if left.family is Family.INTERVAL and right.family in NUMBERS else None
         if pair == (Family.DATE, Family.DATE):
             return self.by_engine(BIGINT, INTEGER)
-        if left.family in _MOMENTS and right.family in _MOMENTS:
+        if left.family in MOMENTS and right.family in MOMENTS:
             return INTERVAL
         if left.family is Family.DATE:
             return {Family.INTEGER: DATE, Family.INTERVAL: TIMESTAMP}.get(right.family)
@@ -207,9 +145,9 @@ class _Typing:
         kind = self._aggregated(node)
         if kind is None or kind.family not in NUMBERS:
             return None
-        if kind.family in _WHOLE:
+        if kind.family in WHOLE:
             long = SqlType(Family.LONG, "hugeint")
-            if kind.name in _UNUSUAL or (kind.family is Family.LONG and kind != BIGINT):
+            if kind.name in UNUSUAL or (kind.family is Family.LONG and kind != BIGINT):
                 return NUMBER
             return self.by_engine(long, BIGINT if kind.family is Family.INTEGER else SqlType(Family.DECIMAL, scale=0))
         return self.number(DOUBLE if kind == DOUBLE else SqlType(kind.family, scale=kind.scale))
@@ -244,7 +182,7 @@ class _Typing:
 
     def truncated(self, node: exp.Expr) -> SqlType | None:
         kind = self.operand(node.this)
-        if kind is None or kind.family not in _MOMENTS or self.habits.lenient:
+        if kind is None or kind.family not in MOMENTS or self.habits.lenient:
             return None
         return _plain(kind) if kind.family is Family.TIMESTAMP else SqlType(Family.TIMESTAMP)
 
@@ -293,7 +231,7 @@ _RULES: dict[type[exp.Expr], _Rule] = {
     kind: rule
     for rule, kinds in (
         (_Typing.literal, [exp.Literal]),
-        (_Typing.cast, [exp.Cast, exp.TryCast]),
+        (lambda typing, node: cast_type(node.args.get("to"), typing.bound.parsed), [exp.Cast, exp.TryCast]),
         (_Typing.same, [exp.Paren, exp.Alias, exp.Window, exp.Filter, exp.IgnoreNulls, exp.RespectNulls, exp.Collate]),
         (lambda typing, node: typing.operand(node.this), [exp.Neg, exp.Abs]),
         (_Typing.one_of_its_values, [exp.Min, exp.Max, exp.AnyValue, exp.Lag, exp.Lead]),

@@ -97,6 +97,7 @@ portable:
   - with w as (select «nope» from raw.orders) select nope from w
   - select «a», «a» + «b» as c from raw.orders
 postgres:
+  - select normalize(note, nfc) as n, note collate pg_catalog."C" as c from raw.orders
   - select count, max from (select count(*), max(id) from raw.orders) s
   - select id, coalesce from (select id::text, coalesce(note, '') from raw.orders) s
   - select count(*) from raw.orders order by count
@@ -118,6 +119,7 @@ postgres:
   - select make_interval(days => quantity) as i from raw.orders
   - with recursive r (n) as (select 1 union all select n from r) cycle n set seen using path select seen from r
 duckdb:
+  - select "sum(amount)" from (select sum(amount) from raw.orders)
   - select "ID", "Amount" from "RAW"."Orders"
   - select amount as a, a + 1 as b from raw.orders where a > 1 order by a + 1
   - select «a» + 1 as b, amount as a from raw.orders

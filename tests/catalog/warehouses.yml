@@ -23,7 +23,11 @@ snowflake:
   - - select "'a'" from db.raw.orders pivot (sum(amount) for status in (any))
   - - select o.id from db.raw.orders o join db.raw.orders p on true group by id order by id
   - - select «id» from db.raw.orders o join db.raw.orders p on true where true
+  - - select ids.nextval as n, metadata$action as a from db.raw.orders order by all
+  - - select "SUM(AMOUNT)" from (select sum(amount) from db.raw.orders)
 bigquery:
+  - - select id from (select as value o from db.raw.orders o)
+  - - select s.id from (select (select as struct id) as s from db.raw.orders)
   - - select ID, `Amount` from `db.raw.orders`
     - [id, amount]
   - - select id from «db.raw.Orders»
@@ -59,6 +63,7 @@ redshift:
   - - select listagg(status, ',') within group (order by «nope») as s from db.raw.orders
   - - select * exclude (items, address) from db.raw.orders
     - [id, status, amount]
+  - - select *, 1 as n exclude (a) from db.raw.events
 databricks:
   - - select `ID`, cast(amount as int), amount * 2 as twice, twice + 1 as more from `db`.`raw`.`orders`
     - [id, amount, twice, more]

@@ -7,7 +7,7 @@ from sqlglot import exp
 from gates.sql.binding.context import Context
 from gates.sql.binding.lookup import everything_in, find, one_of, report_qualifier, resolve, sources_called, whole_row
 from gates.sql.binding.scope import Scope
-from gates.sql.bound import Referent, Spread
+from gates.sql.bound import Query, Referent, Spread
 from gates.sql.habits import is_date_part
 from gates.sql.inference import infer
 from gates.sql.names import dotted
@@ -29,9 +29,8 @@ def bind_expression(context: Context, root: exp.Expr, scope: Scope) -> SqlType |
         elif kind in _LEAVES:
             untyped.append(node)
         elif isinstance(node, QUERIES):
-            outputs = context.bind_query(context, node, scope).outputs
-            if len(outputs) == 1 and outputs[0].type:
-                bound.types[id(node)] = outputs[0].type
+            if scalar := _scalar_type(context.bind_query(context, node, scope)):
+                bound.types[id(node)] = scalar
         else:
             untyped.append(node)
             step = _STEPS.get(kind)
@@ -41,6 +40,14 @@ def bind_expression(context: Context, root: exp.Expr, scope: Scope) -> SqlType |
         if inferred := infer(node, bound, context.habits):
             bound.types[id(node)] = inferred
     return bound.type_of(root)
+
+
+def _scalar_type(query: Query) -> SqlType | None:
+    first = query
+    while first.arms:
+        first = first.arms[0]
+    is_struct = first.kind == "select" and first.node.args.get("kind") == "STRUCT"  # BigQuery's SELECT AS STRUCT
+    return query.outputs[0].type if len(query.outputs) == 1 and not is_struct else None
 
 
 def starred(context: Context, node: exp.Expr, scope: Scope) -> Referent | None:

@@ -9,8 +9,8 @@ from gates.sql.binding.pivots import pivoted
 from gates.sql.binding.scope import Column, Namespace, Scope, assume
 from gates.sql.binding.sources import alias_of, bind_source, column_list, rename
 from gates.sql.bound import Field, Join, Merged, Query, Referent, Source
+from gates.sql.coercion import agreed_type
 from gates.sql.hints import typed
-from gates.sql.inference import agreed_type
 from gates.sql.names import dotted
 
 

@@ -7,9 +7,9 @@ from sqlglot import exp
 from gates.sql.binding.context import Context
 from gates.sql.binding.scope import Scope, assume
 from gates.sql.bound import Field, Guess, Member, Merged, Output, Referent, Source, Spread, Word
+from gates.sql.coercion import member_type
 from gates.sql.habits import is_date_part
 from gates.sql.hints import typed
-from gates.sql.inference import member_type
 from gates.sql.names import dotted
 from gates.sql.types import Family
 
@@ -26,6 +26,8 @@ def resolve(context: Context, node: exp.Expr, scope: Scope) -> Referent | None:
     found = find(context, node, names, scope)
     if len(found) == 1:
         return found[0]
+    if not found and _is_no_column(context, node, names):
+        return Word(names[-1])
     if found:
         report_ambiguous(context, node, names[-1], found)
     elif len(names) == 1:
@@ -33,6 +35,15 @@ def resolve(context: Context, node: exp.Expr, scope: Scope) -> Referent | None:
     else:
         _report_qualified(context, node, names, scope)
     return None
+
+
+def _is_no_column(context: Context, node: exp.Expr, names: list[str]) -> bool:
+    """A collation, a Unicode normal form, a sequence's next value, or what Snowflake tells of a stream's row."""
+    if isinstance(node.parent, exp.Collate):
+        return node.arg_key == "expression"
+    if isinstance(node.parent, exp.Normalize | exp.Anonymous) and names[-1] in ("nfc", "nfd", "nfkc", "nfkd"):
+        return True
+    return context.habits.lenient and (names[1:][-1:] == ["nextval"] or names[-1].startswith("metadata$"))
 
 
 def find(context: Context, node: exp.Expr, names: list[str], scope: Scope) -> list[Referent]:
@@ -89,7 +100,9 @@ def _unqualified(context: Context, node: exp.Expr, name: str, scope: Scope, rows
     if maybe:
         return [one_of(name, maybe)]
     if dotted(node)[0].args.get("quoted"):
-        return []
+        # Most engines name an expression after its text, as in "sum(x)".
+        nameless: list[Referent] = [column for column in scope.columns() if column.name is None]
+        return [Guess(name, tuple(nameless))] if nameless and not habits.like_postgres else []
     is_unit = habits.lenient and is_date_part(name) and isinstance(node.parent, exp.Anonymous)
     return [Word(name)] if name in habits.keywords or is_unit else []
 

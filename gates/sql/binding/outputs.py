@@ -37,7 +37,9 @@ def bind_outputs(context: Context, query: Query, scope: Scope, aliases: dict[str
             if name is not None and (expression is not item or context.habits.lenient):
                 aliases[name] = query.outputs[-1]
     if excluded := query.node.args.get("exclude"):  # Redshift's, of the whole list
-        query.outputs = _without(context, query.outputs, excluded, query.open)
+        query.outputs = _without(context, query.outputs, excluded, bool(query.rest))
+    if query.node.args.get("kind") == "VALUE" and query.outputs:  # BigQuery's: a struct's members become the columns
+        _leave_open(query, query.outputs.pop().node)
     query.open = bool(query.rest)
 
 

@@ -6,7 +6,7 @@ from gates.sql.binding.context import Context
 from gates.sql.binding.expressions import bind_expression
 from gates.sql.binding.scope import Scope
 from gates.sql.bound import Output, Query
-from gates.sql.inference import common_type
+from gates.sql.coercion import common_type
 from gates.sql.names import unparenthesized
 from gates.sql.types import SqlType
 

@@ -15,8 +15,8 @@ from gates.sql.binding.scope import Namespace, Scope
 from gates.sql.binding.set_operations import combine, value_rows
 from gates.sql.binding.sources import alias_of, column_list, report_long_list
 from gates.sql.bound import Bound, Field, Output, Query, Shape, Source
+from gates.sql.coercion import agreed_type
 from gates.sql.habits import habits_of
-from gates.sql.inference import agreed_type
 from gates.sql.names import TableNames
 from gates.sql.parse import Parsed
 

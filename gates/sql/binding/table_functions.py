@@ -6,7 +6,7 @@ from gates.sql.binding.context import Context
 from gates.sql.binding.expressions import bind_expression
 from gates.sql.binding.scope import Scope
 from gates.sql.bound import Field, Source
-from gates.sql.inference import BIGINT, TEXT
+from gates.sql.coercion import BIGINT, TEXT
 from gates.sql.types import NUMBERS, Family, SqlType, parse_type
 
 _Columns = list[tuple[str | None, SqlType | None]]
