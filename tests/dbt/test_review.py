@@ -56,7 +56,7 @@ def test_what_stays_in_place_or_follows_the_target_is_no_change():
 def test_deferred_references_are_the_same_models():
     base, head = DbtProject(), in_ci()
     nodes, deferred = head.manifest["nodes"], base.relation("prod", "paid")
-    nodes["model.shop.paid"]["defer_relation"] = {"relation_name": deferred}
+    nodes["model.shop.revenue"]["depends_on"] = {"nodes": ["model.shop.paid"]}
     nodes["model.shop.revenue"]["compiled_code"] = f"select sum(amount) as total from {deferred}"
     assert examined(base, head).items == ()
 

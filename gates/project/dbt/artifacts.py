@@ -60,10 +60,6 @@ class Dependencies(_Part):
     nodes: list[str] = []
 
 
-class Deferred(_Part):
-    relation_name: str | None = None
-
-
 class TestMetadata(_Part):
     name: str = ""
     kwargs: Values = {}
@@ -86,7 +82,6 @@ class Node(_Labelled):
     compiled_code: str | None = None
     # As compiled SQL spells it, quotes and all. An ephemeral model has none.
     relation_name: str | None = None
-    defer_relation: Deferred | None = None
     database: str | None = None
     schema_name: str | None = Field(None, alias="schema")
     alias: str | None = None

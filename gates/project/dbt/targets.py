@@ -14,18 +14,34 @@ _PLACE_KEYS = ("database", "schema", "alias", "target_database", "target_schema"
 
 
 def undeferred(manifest: Manifest) -> Manifest:
-    """With `--defer`, SQL names production's copy of a model that was not built. It is the same model."""
+    """With `--defer`, a `ref` to what was not built compiles to production's copy. It is the same model.
+
+    The manifest does not say so. But the SQL then lacks a relation that it depends on, and has its namesake elsewhere.
+    """
     own = {node.relation_name for node in relations_in(manifest).values()}
-    renames = {
-        deferred: node.relation_name
-        for node in manifest.nodes.values()
-        if node.relation_name and node.defer_relation and (deferred := node.defer_relation.relation_name)
-        if deferred not in own
-    }
-    if not renames:
-        return manifest
-    nodes = {key: _with(node, compiled_code=_renamed(node, renames)) for key, node in manifest.nodes.items()}
-    return manifest.model_copy(update={"nodes": nodes})
+    mended = {}
+    for key, node in manifest.nodes.items():
+        code = node.compiled_code if node.has_sql and node.compiled_code else ""
+        needed = (manifest.nodes[each].relation_name for each in _refs(node, manifest)) if code else ()
+        if lacking := {_shape(name): name for name in needed if name and name not in code}:
+            foreign = (name for name in DOTTED.findall(code) if name not in own and _shape(name) in lacking)
+            mended[key] = _with(node, compiled_code=_renamed(node, {name: lacking[_shape(name)] for name in foreign}))
+    return manifest.model_copy(update={"nodes": manifest.nodes | mended}) if mended else manifest
+
+
+def _refs(node: Node, manifest: Manifest) -> list[str]:
+    """With those of the ephemeral models that are copied into it."""
+    keys = [key for key in node.depends_on.nodes if key in manifest.nodes]
+    for key in keys:
+        if manifest.nodes[key].is_ephemeral:
+            keys += [
+                each for each in manifest.nodes[key].depends_on.nodes if each in manifest.nodes and each not in keys
+            ]
+    return keys
+
+
+def _shape(relation_name: str) -> tuple[int, str]:
+    return relation_name.count("."), relation_name.rpartition(".")[2]
 
 
 def moved_to(head: Manifest, base: Manifest) -> Manifest:
