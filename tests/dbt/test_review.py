@@ -61,6 +61,15 @@ def test_deferred_references_are_the_same_models():
     assert examined(base, head).items == ()
 
 
+@pytest.mark.parametrize("make", [DbtProject, in_ci])
+def test_a_source_that_the_change_moves_is_a_change(make):
+    head = make()
+    moved = head.source("orders", {"id": "bigint", "amount": "numeric", "status": "text"}, schema="archive")
+    node = head.manifest["nodes"]["model.shop.stg_orders"]
+    node["compiled_code"] = node["compiled_code"].replace(head.relation("raw", "orders"), moved["relation_name"])
+    assert ("raw.orders", "amount", "logic_changed") in breaking(examined(DbtProject(), head))
+
+
 def test_a_dropped_column_breaks_its_readers_and_its_tests():
     base, head = DbtProject(), in_ci({"stg_orders": MODELS["stg_orders"].replace("amount, ", "")})
     for side in (base, head):
