@@ -98,6 +98,7 @@ class Soak:
                 self.count("false passes", verdict["blocked_by"] != refuser or bool(forced))
             elif verdict["exit_code"] != 0:
                 self.count("false failures")
+                print(name, verdict, file=sys.stderr)
             else:
                 self.until_done("author", f"{path}/submit", {})
                 self.approve(path)

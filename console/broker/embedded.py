@@ -25,13 +25,9 @@ create index if not exists message_order on message (queue, id);
 class Channel(virtual.Channel):
     def __init__(self, connection: Any, **options: Any) -> None:
         super().__init__(connection, **options)
-        file = connection.client.transport_options["file"]
+        self._file = Path(connection.client.transport_options["file"])
         self._lock = threading.Lock()
-        self._database = sqlite3.connect(file, timeout=10, isolation_level=None, check_same_thread=False)
-        # Changing the journal mode does not wait for others as a write does.
-        with Path(f"{file}.lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            self._database.executescript(_SET_UP)
+        self._connect()
 
     def close(self) -> None:
         super().close()
@@ -56,12 +52,30 @@ class Channel(virtual.Channel):
 
     def _read(self, statement: str, *values: object) -> tuple[Any, ...]:
         with self._lock:
-            rows = self._database.execute(statement, values).fetchall()
+            rows = self._current().execute(statement, values).fetchall()
         return rows[0] if rows else ()
 
     def _change(self, statement: str, *values: object) -> int:
         with self._lock:
-            return self._database.execute(statement, values).rowcount
+            return self._current().execute(statement, values).rowcount
+
+    def _current(self) -> sqlite3.Connection:
+        """If the file was deleted, those that had it open must not go on talking among themselves."""
+        if not self._file.exists() or self._file.stat().st_ino != self._inode:
+            self._database.close()
+            self._connect()
+        return self._database
+
+    def _connect(self) -> None:
+        # Changing the journal mode does not wait for others as a write does.
+        with Path(f"{self._file}.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not self._file.exists():
+                for suffix in ("-wal", "-shm"):
+                    Path(f"{self._file}{suffix}").unlink(missing_ok=True)
+            self._database = sqlite3.connect(self._file, timeout=10, isolation_level=None, check_same_thread=False)
+            self._database.executescript(_SET_UP)
+            self._inode = self._file.stat().st_ino
 
 
 class Transport(virtual.Transport):

@@ -31,3 +31,14 @@ def test_each_message_is_delivered_once_in_order_and_leaves_no_row(tmp_path):
     assert sorted(each for share in shares for each in share) == [f"{number:02}" for number in range(60)]
     with closing(sqlite3.connect(file)) as database:
         assert database.execute("select count(*) from message").fetchone() == (1,)
+
+
+def test_old_and_new_connections_meet_again_after_the_file_is_deleted(tmp_path):
+    app = Celery(set_as_current=False, fixups=[])
+    app.conf.update(celery_settings(f"{EMBEDDED}:{tmp_path / 'broker'}"))
+    app.send_task("task", task_id="lost")
+    (tmp_path / "broker").unlink()
+    with app.connection_for_read() as connection:
+        assert connection.default_channel.basic_get("control", no_ack=True) is None
+        app.send_task("task", task_id="delivered")
+        assert connection.default_channel.basic_get("control", no_ack=True).headers["id"] == "delivered"

@@ -130,7 +130,7 @@ class Deployment(ExitStack):
     def settled(self, change_set):
         def report():
             found = self.report(change_set)
-            return found["verdict"]["settled"] and found["change_set"]["outcome"] != "running" and found
+            return found["verdict"]["settled"] and found
 
         return wait_for(report, lambda: f"a verdict:\n{self.logs[-4000:]}")
 

@@ -51,7 +51,7 @@ def _broker_file(deployment):
 
 @contextmanager
 def broker_down(deployment):
-    """It comes back without its messages. The embedded one is no process, so it is locked and emptied."""
+    """It comes back without its messages. The embedded one is no process, so it is locked and then deleted."""
     if deployment.set_up == "services":
         deployment.redis.kill()
         try:
@@ -62,7 +62,7 @@ def broker_down(deployment):
     with _broker_file(deployment) as broker:
         broker.execute("begin exclusive")
         yield
-        broker.executescript("delete from message")
+        (deployment.home / "broker.sqlite3").unlink()
 
 
 @contextmanager
