@@ -45,8 +45,10 @@ class SideLabels:
             return {}
         fields = {"name": found.name, "type": found.type, "owner": found.owner, "url": found.url}
         given = {key: value for key, value in fields.items() if value is not None}
-        # A dashboard's meta has its title as `name`.
-        return {**given, **found.meta} if is_dashboard(found) else {**found.meta, **given}
+        if not is_dashboard(found):
+            return {**found.meta, **given}
+        # Its meta has its title as `name`, where two dashboards share one.
+        return given | {key: value for key, value in found.meta.items() if value is not None}
 
     def inferred(self, model: str, column: str, key: str) -> Any:
         """The column's own value, else a boolean from upstream, else the `Truth` that says why it is unknown."""

@@ -6,7 +6,9 @@ from click.testing import CliRunner
 from console.cli.main import rl
 from gates.errors import PlainError
 from tests.support.git import Host
+from tests.support.manual import follow, shell_blocks
 from tests.support.policies import PROJECT, models_after, rule
+from tests.support.processes import ROOT
 from tests.support.projects import shop_files, write_files
 
 EXPOSURES = {"exposures.yml": {"exposures": PROJECT["exposures"]}}
@@ -77,3 +79,12 @@ def test_history_is_replayed_under_todays_policy(host):
     code, text = run("test", "--last", "1")
     assert code == 2
     assert text.endswith("1 commit: 1 undecided.\n")
+
+
+def test_the_manuals_commands_and_example_work(host):
+    host.push("main", shop_files(models_after("amount_doubled")))
+    (commands,) = shell_blocks("policy.md", "The policy")
+    assert "1 commit: 1 block." in follow(commands, cwd=host.clone)
+    example = (ROOT / "docs" / "policy.md").read_text().partition("```yaml\n")[2].partition("```")[0]
+    write_files(host.clone, {"policy.yml": example})
+    assert run("validate") == (0, "policy.yml is valid: 1 rule, 0 warnings.\n")
