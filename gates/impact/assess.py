@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
+from gates.impact.causes import causes
 from gates.impact.changes import changes_of
 from gates.impact.consumers import Consumers, Dashboards
 from gates.impact.edges import UNKNOWN, Edges
 from gates.impact.labels import relabellings
 from gates.impact.lineage import ROWS
 from gates.impact.reach import with_reach
-from gates.impact.ripple import Break, ripple_of
+from gates.impact.ripple import ripple_of
 from gates.impact.sides import Side, SideName
 from gates.project.model import Exposure
 from gates.project.proposal import Proposal
@@ -30,7 +31,7 @@ class Assessment:
     reads: dict[str, tuple[str, ...]]
     _sides: Mapping[SideName, Side]
     _consumers: Consumers
-    _breaks: list[Break]
+    _caused: Mapping[tuple[str, str], list[Finding]]
 
     def exposures(self, side: SideName) -> Mapping[str, Exposure]:
         """Dashboards too, by the names that they have in reach."""
@@ -52,15 +53,7 @@ class Assessment:
 
     def breaks_of(self, change: Change) -> tuple[Finding, ...]:
         """The provable breaks that a change has a part in."""
-        touched = {(change.model, change.column)} | {(each.name, each.column) for each in change.reach}
-        models = {name for name, _ in touched}
-        moves_names = change.kind != "logic_changed"
-        return tuple(
-            each.finding
-            for each in self._breaks
-            if (each.model, each.name) in touched
-            or (each.finding.rule != "broken-test" and each.model in models - {change.model} and moves_names)
-        )
+        return tuple(self._caused.get((change.model, change.column), ()))
 
 
 def assess(proposal: Proposal) -> Assessment:
@@ -97,7 +90,9 @@ def assess(proposal: Proposal) -> Assessment:
     named = {*told, *(item.name for item in proposal.items), *(each.name for one in changes for each in one.reach)}
     reads = {name: head.schema.reads(name) for name in sorted(told) if name in head.project.models}
     sides: dict[SideName, Side] = {"base": base, "head": head}
-    return Assessment(impact, _stands_on(named, proposal, consumers), reads, sides, consumers, ripple.breaks)
+    return Assessment(
+        impact, _stands_on(named, proposal, consumers), reads, sides, consumers, causes(ripple.breaks, changes)
+    )
 
 
 def _dashboards(proposal: Proposal) -> Dashboards:

@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from gates.catalog.check import faults_of, finding_of
 from gates.impact.sides import Side
 from gates.project.model import ColumnTest
 from gates.report.finding import Finding
 from gates.sql.bound import Bound, Fault, Field, Merged, Output, Shape
+from gates.sql.hints import typed
 from gates.sql.names import dotted
 
 
@@ -75,8 +76,17 @@ def _breaks(name: str, base: Side, head: Side) -> list[Break]:
     for fault in faults:
         known[fault.rule, fault.name] -= 1
         if known[fault.rule, fault.name] < 0 and _is_provable(fault, name, base, head):
-            new.append(Break(finding_of(model, fault), name, fault.name))
+            new.append(Break(finding_of(model, _explained(fault, bound, base, head)), name, fault.name))
     return new
+
+
+def _explained(fault: Fault, bound: Bound, base: Side, head: Side) -> Fault:
+    """Where an input lost the column, a near name would only mislead."""
+    for table in bound.tables if fault.rule == "unknown-column" else ():
+        old, new = _shape(base, table), head.schema.shape(table)
+        if old and fault.name in dict(old.columns) and fault.name not in dict(new.columns):
+            return replace(fault, instead=f"Keep {typed(fault.name)} in {table}, or change this model to do without.")
+    return fault
 
 
 def _is_provable(fault: Fault, name: str, base: Side, head: Side) -> bool:

@@ -39,6 +39,10 @@ class Habits:
         return "postgres" in self.engines
 
     @property
+    def only_duckdb(self) -> bool:
+        return self.engines == ("duckdb",)
+
+    @property
     def lenient(self) -> bool:
         """No engine here can confirm a warehouse's rules, so whatever might be valid there is let through."""
         return not self.engines

@@ -56,7 +56,7 @@ class _Typing:
     def by_engine(self, duckdb: SqlType | None, postgres: SqlType | None) -> SqlType | None:
         engines = self.habits.engines
         if len(engines) == 1:
-            return duckdb if engines == ("duckdb",) else postgres
+            return duckdb if self.habits.only_duckdb else postgres
         agreed = agreed_type(duckdb, postgres)
         return agreed if engines else NUMBER if agreed and agreed.family in NUMBERS else None
 

@@ -31,7 +31,14 @@ def test_a_dropped_column_breaks_its_reader_and_reaches_on():
     assert places(impact) == [("m.sql", 2, 7, "unknown-column")]
     assert set(reached(change_to(impact, "amount"))) == {"m.total", "top.total"}
     assert assessment.breaks_of(change_to(impact, "amount")) == impact.breaks
+    assert impact.breaks[0].instead == "Keep amount in marts.stg, or change this model to do without."
     assert not impact.unresolved
+
+
+def test_a_break_is_blamed_on_the_change_that_causes_it():
+    models = STG | {"m": "select amount from marts.stg where id > 1"}
+    assessment = assessed(models, {"stg": "select -id as id, status, note from raw.orders"})
+    assert [change.column for change in assessment.impact.changes if assessment.breaks_of(change)] == ["amount"]
 
 
 def test_through_a_star_and_into_a_semantic_model():

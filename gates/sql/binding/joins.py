@@ -114,7 +114,7 @@ class FromClause:
         for column in merged:
             left.by_name[column.name] = [column]
         gone = {side for column in merged for side in (column.left, column.right)}
-        if context.habits.renames_repeats:  # DuckDB leaves each where the left side had it
+        if context.habits.only_duckdb:  # DuckDB leaves each where the left side had it
             in_place: dict[Referent, Column] = {column.left: column for column in merged}
             placed = [in_place.pop(column, column) for column in left.columns]
             left.columns = [*in_place.values(), *(column for column in placed if column not in gone)]

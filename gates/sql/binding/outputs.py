@@ -27,7 +27,7 @@ def bind_outputs(context: Context, query: Query, scope: Scope, aliases: dict[str
         kind = bind_expression(context, expression, scope)
         if isinstance(item, exp.Aliases):
             query.outputs += [Output(context.name(name), None, item, expression) for name in item.expressions]
-        elif context.habits.renames_repeats and (many := _many_columns(expression)):
+        elif context.habits.only_duckdb and (many := _many_columns(expression)):
             _duckdb_columns(context, query, item, many, scope)
         elif _spreads_out(context, item):
             _leave_open(query, item)

@@ -98,7 +98,7 @@ def _series_type(context: Context, call: exp.Expr) -> SqlType | None:
     if start is None:
         return None
     if start.family in NUMBERS:
-        return BIGINT if context.habits.engines == ("duckdb",) else SqlType(Family.NUMBER)
+        return BIGINT if context.habits.only_duckdb else SqlType(Family.NUMBER)
     return SqlType(Family.TIMESTAMP) if start.family in (Family.DATE, Family.TIMESTAMP) else None
 
 
