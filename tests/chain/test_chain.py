@@ -69,3 +69,14 @@ def test_old_sql_is_counted_only_if_the_author_could_have_written_it(tmp_path):
     head = shop_tree(dict.fromkeys("ab", "select id from raw.orders where id <= 10"))
     (counts,) = judge(tmp_path, head, base, plane_file("duckdb")).impact.before_after
     assert (counts.model, counts.rows_before, counts.rows_after) == ("marts.a", 300, 10)
+
+
+def test_a_project_of_ten_thousand_models_is_within_the_limits():
+    def project(sql):
+        models = {f"m{number}": f"select id from marts.m{number - 1}" for number in range(1, 10_001)}
+        return shop_tree(models | {"m0": "select id from raw.orders", "m9999": sql})
+
+    head, base = project("select id + 1 as id from marts.m0"), project("select id from marts.m0")
+    report = chain.examine(Request(head, base)).report
+    assert words(report)[:2] == ["passed", "passed"]
+    assert {reached.name for reached in report.impact.changes[0].reach} == {"marts.m10000"}

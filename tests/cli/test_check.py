@@ -43,6 +43,7 @@ def test_findings_read_like_a_compilers(project):
     assert done.returncode == 1
     assert re.search(r"^pipelines/p/a.sql:2:8: error: .*amout", done.stdout, re.M)
     assert "    2 |        amout as amount\n      |        ^^^^^\n" in done.stdout
+    assert done.stdout.count("error:") == 1
     assert done.stdout.endswith("The Catalog gate failed. Fix what it found and push again.\n")
 
 

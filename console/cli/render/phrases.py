@@ -48,7 +48,9 @@ def impact_findings(report: Report) -> tuple[Finding, ...]:
     """Those that no gate has listed."""
     impact, policy = report.impact, report.policy
     unreadable = impact.unreadable if impact and not report.gates else ()
-    return (*unreadable, *(policy.faults if policy else ()), *(impact.breaks if impact else ()))
+    listed = {(place(finding), finding.rule) for result in report.gates for finding in result.findings}
+    breaks = [each for each in impact.breaks if (place(each), each.rule) not in listed] if impact else []
+    return (*unreadable, *(policy.faults if policy else ()), *breaks)
 
 
 def evidence_lines(evidence: Evidence) -> Iterator[str]:
