@@ -38,8 +38,10 @@ def excerpt(finding: Finding) -> list[tuple[int, SafeString]]:
 
 
 @register.filter
-def with_code(message: str) -> SafeString:
-    """Sets what a message puts between backticks as code."""
+def with_code(message: str, construct: str = "") -> SafeString:
+    """Sets what a message puts between backticks as code, unless they may be the SQL's own."""
+    if "`" in construct:
+        return escape(message)
     return SafeString(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(message)))
 
 

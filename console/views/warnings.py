@@ -29,7 +29,7 @@ class WarningFilters(Filters):
 
 @page
 def warnings(request: HttpRequest, actor: Actor) -> HttpResponse:
-    being_judged = resources.warnings(actor, state="all").exclude(next_run=None).count()
+    being_judged = resources.warnings(actor, state="all").exclude(next_run=None).exists()
     environments = [environment for environment, role in admin.environments(actor) if role == Role.ADMIN]
     is_scanning = any(each.tip and each.tip != each.scanned_tip and not each.sync_error for each in environments)
     filters = WarningFilters.of(request).offer("environment", environments, "Any")
@@ -39,6 +39,6 @@ def warnings(request: HttpRequest, actor: Actor) -> HttpResponse:
         request,
         "warnings.html",
         lambda: context,
-        running=is_scanning or being_judged > 0,
+        running=is_scanning or being_judged,
         shown=[(each.pk, each.outcome, each.commit) for each in shown.rows],
     )

@@ -26,15 +26,22 @@ def visitors(browser):
     assert visitors.faults == []
 
 
+@pytest.fixture(scope="package")
+def cookies():
+    """By account: checking a password is slow on purpose."""
+    return {}
+
+
 @pytest.fixture
-def visit(visitors, demo):
+def visit(visitors, demo, cookies):
     """A page of the demo, signed in. `at` is a scenario or a change set's id."""
 
     def visit(user, at=None, tab="", **options):
-        page = visitors.open(demo.url, **options)
-        sign_in(page, user, demo.users[user]["password"])
-        if at:
-            page.goto(f"/change-sets/{demo.change_sets.get(at, at)}/{tab}")
+        page = visitors.open(demo.url, storage_state=cookies.get(user), **options)
+        if user not in cookies:
+            sign_in(page, user, demo.users[user]["password"])
+            cookies[user] = page.context.storage_state()
+        page.goto(f"/change-sets/{demo.change_sets.get(at, at)}/{tab}" if at else "/")
         return page
 
     return visit

@@ -113,7 +113,7 @@ def test_a_review_by_keyboard_alone(demo, visitors, propose):
 
 def test_a_review_without_javascript(visit, propose):
     change_set = propose("no_script")
-    press(visit("author", change_set, java_script_enabled=False), "Submit")
+    submit_until(visit("author", change_set, java_script_enabled=False), PASSED)
     page = visit("reviewer", change_set, "changes/", java_script_enabled=False)
     follow(page, "Comment on line 1")
     page.get_by_label("Your comment on line 1").fill("Fine.")

@@ -22,7 +22,7 @@ def copy_until(count):
         columns = {field.attname: getattr(row, field.attname) for field in row._meta.fields if not field.primary_key}
         return type(row).objects.bulk_create(type(row)(**columns | each) for each in changes)
 
-    runs = copies(first.revision.run, ({"report": None} for _ in numbers))
+    runs = copies(first.revision.run, ({} for _ in numbers))
     made = copies(first, ({"branch": f"b{n}", "title": f"Copy {n}", "current_id": None} for n in numbers))
     copies(first.revision, ({"change_set_id": c.pk, "run_id": r.pk} for c, r in zip(made, runs, strict=True)))
     ChangeSet.objects.filter(current=None).update(

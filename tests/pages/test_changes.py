@@ -10,7 +10,7 @@ def test_a_finding_stands_under_its_line_and_the_gates_link_to_it(site, as_):
     page = as_("author").get(f"{url}/changes/")
     (row,) = (row for diff in page.context["diffs"] for row in diff.rows if row.findings)
     assert row.new == 2
-    assert '<span class="fault">nothing</span>' in row.html
+    assert 'fault">nothing</span>' in row.html
     link = as_("author").get(f"{url}/gates/").text.partition(f'href="{url}/changes/#')[2].partition('"')[0]
     assert tag(page, link).startswith('<tr class="added"')
 

@@ -48,7 +48,10 @@ def test_everything_that_a_hit_rests_on_is_said():
     hit = Hit("guard", "block", "m", "c", ("<Board>",), True, True, "table", ("Undo the edit.",), paths=(path,))
     policy = Ruling("block", (hit,), skipped=3)
     report = Report((), decide((), impact, policy), impact, policy)
-    markup = render_to_string("report/impact.html", {"report": report, "layout": lay_out_impact(report)})
+    layout = lay_out_impact(report)
+    markup = render_to_string(
+        "report/impact.html", {"report": report, "layout": layout, "page": {"rows": layout.models}}
+    )
     page = text_of(markup)
     assert "<Board>" not in markup
     for said in (

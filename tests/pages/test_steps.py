@@ -43,7 +43,7 @@ def test_closing_and_reopening(site, as_):
 def test_a_refused_comment_or_review_hands_its_text_back(site, as_):
     url, reviewer = f"/change-sets/{site.propose()}", as_("reviewer")
     on_no_line = reviewer.post(f"{url}/comment/", {"body": "Typed with care", "path": "views/change.sql", "line": 99})
-    on_a_draft = reviewer.post(f"{url}/request-changes/", {"body": "Typed with care"})
+    on_a_draft = reviewer.post(f"{url}/request-changes/", {"body": "Typed with care", "revision": 1})
     for response, sentence in ((on_no_line, "no such line"), (on_a_draft, "is a draft")):
         assert response.status_code == 409
         assert sentence in words(response)

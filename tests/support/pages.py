@@ -27,8 +27,8 @@ def secret(response):
 
 
 class Person(Client):
-    def read(self, path, **query):
-        response = self.get(path, query)
+    def read(self, address, /, **query):
+        response = self.get(address, query)
         assert response.status_code == 200, words(response)
         return words(response)
 

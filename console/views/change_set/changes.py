@@ -41,4 +41,4 @@ def _diffs(request: HttpRequest, actor: Actor, shown: Detail) -> dict[str, Any]:
         changed, shown.report, discussion.comments(actor, change_set_id), Looking(bool(since), whole, writing)
     )
     totals = {"added": sum(diff.added for diff in diffs), "removed": sum(diff.removed for diff in diffs)}
-    return context | totals | {"diffs": diffs}
+    return context | totals | {"diffs": diffs, "left_out": sum(diff.is_left_out for diff in diffs)}

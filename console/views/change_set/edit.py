@@ -31,22 +31,25 @@ class FileForm(Form):
 
 @page
 def edit_file(request: HttpRequest, actor: Actor, change_set_id: str) -> HttpResponse:
-    path, status = request.GET.get("path", ""), 200
-    context: dict[str, Any] = {"path": path}
+    path = request.GET.get("path", "")
+    refused, status = None, 200
     if request.method == "POST":
-        form = FileForm(request.POST)
-        if (status := _save(request, actor, change_set_id, path, form)) == 200:
+        refused = FileForm(request.POST)
+        if (status := _save(request, actor, change_set_id, path, refused)) == 200:
             messages.success(request, "Saved as a new commit on the branch.")
             return HttpResponseRedirect(request.get_full_path())
-        context |= _conflict(actor, change_set_id, path, form)
-    else:
-        file = files.read_file(actor, change_set_id, path)
-        form = FileForm(initial={"text": file.text, "expected_head": file.head})
     shown = detail(actor, change_set_id)
-    findings = findings_of(shown.report)
-    here = [(finding, tone) for finding, tone in findings if finding.file == path]
-    context |= {"form": form, "findings": here, "elsewhere": len(findings) - len(here)}
-    return render_tab(request, shown, "edit", lambda: context, status)
+
+    def context() -> dict[str, Any]:
+        findings = findings_of(shown.report)
+        here = [(finding, tone) for finding, tone in findings if finding.file == path]
+        beside = {"path": path, "findings": here, "elsewhere": len(findings) - len(here)}
+        if refused is not None:
+            return beside | {"form": refused} | _conflict(actor, change_set_id, path, refused)
+        file = files.read_file(actor, change_set_id, path)
+        return beside | {"form": FileForm(initial={"text": file.text, "expected_head": file.head})}
+
+    return render_tab(request, shown, "edit", context, status)
 
 
 def _save(request: HttpRequest, actor: Actor, change_set_id: str, path: str, form: FileForm) -> int:

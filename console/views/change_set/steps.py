@@ -76,16 +76,16 @@ def comment(request: HttpRequest, actor: Actor, change_set_id: str) -> HttpRespo
     sent = request.POST
     place = sent.get("path", ""), whole_number(sent.get("line")), sent.get("side", "new")
     try:
-        made = reviewing.comment(actor, change_set_id, sent.get("body", ""), *place, _revision_seen(request))
+        made = reviewing.comment(actor, change_set_id, sent.get("body", ""), *place, whole_number(sent.get("revision")))
     except Refused as refusal:
         return _hand_back(request, actor, change_set_id, refusal)
     overview = reverse("change_set", args=[change_set_id])
     return HttpResponseRedirect(f"{next_url(request, overview) if made.path else overview}#comment-{made.pk}")
 
 
-def _revision_seen(request: HttpRequest) -> int | None:
-    """0, which is no revision's number, for one that cannot be read."""
-    return (whole_number(request.POST.get("revision")) or 0) if "revision" in request.POST else None
+def _revision_seen(request: HttpRequest) -> int:
+    """0, which is no revision's number, if the form names none."""
+    return whole_number(request.POST.get("revision")) or 0
 
 
 def _hand_back(request: HttpRequest, actor: Actor, change_set_id: str, refusal: Refused) -> HttpResponse:

@@ -18,7 +18,9 @@ Place = tuple[str, int]
 CONTEXT = 4
 # Matching is quadratic at worst. Past these sizes a stretch is shown as removed and added whole, which is still true.
 MAX_MATCHED_LINES = 2_000
-MAX_MATCHED_WIDTH = 400
+# In one file: the sum, over pairs of lines, of the product of their lengths.
+MAX_WORD_WORK = 4_000_000
+MAX_MATCHED_WIDTH = 300
 WORD = re.compile(r"\w+|\s+|.")
 
 
@@ -60,6 +62,7 @@ def anchor(path: str, line: int | None = None) -> str:
 def diff_rows(old_text: str, new_text: str, path: str) -> list[Row]:
     old, new = lines_of(old_text, path), lines_of(new_text, path)
     rows: list[Row] = []
+    work = 0
     for same, old_range, new_range in _stretches([line.text for line in old], [line.text for line in new]):
         if same:
             rows += [Row("same", new[j], i + 1, j + 1) for i, j in zip(old_range, new_range, strict=True)]
@@ -67,7 +70,10 @@ def diff_rows(old_text: str, new_text: str, path: str) -> list[Row]:
         removed = [Row("removed", old[i], old=i + 1) for i in old_range]
         added = [Row("added", new[j], new=j + 1) for j in new_range]
         for before, after in zip(removed, added, strict=False):
-            _mark_words(before, after)
+            widths = len(before.line.text) + 1, len(after.line.text) + 1
+            if work < MAX_WORD_WORK and max(widths) <= MAX_MATCHED_WIDTH:
+                work += max(widths[0] * widths[1], 1000)
+                _mark_words(before, after)
         rows += [*removed, *added]
     return rows
 
@@ -101,8 +107,6 @@ def _stretches(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[bool, r
 
 def _mark_words(before: Row, after: Row) -> None:
     """Marks the words that differ, where one line is recognisably an edit of the other."""
-    if max(len(before.line.text), len(after.line.text)) > MAX_MATCHED_WIDTH:
-        return
     old, new = WORD.findall(before.line.text), WORD.findall(after.line.text)
     matcher = SequenceMatcher(None, old, new, autojunk=False)
     if matcher.ratio() < 0.5:

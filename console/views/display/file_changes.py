@@ -12,8 +12,9 @@ from gates.report.document import Report
 from gates.report.finding import Finding
 from gates.report.gate import Reason
 
-# Past this many rows on a page, a file's diff is shown only when it is asked for.
+# Past this many rows shown or characters compared, a file's diff is shown only when it is asked for.
 MAX_ROWS = 3_000
+MAX_CHARACTERS = 600_000
 # A finding, and the tone in which it is shown.
 Toned = tuple[Finding, str]
 
@@ -48,7 +49,10 @@ def findings_of(report: Report) -> list[Toned]:
     for result in report.gates:
         toned += [(each, "warn" if result.reason == Reason.UNREADABLE else "bad") for each in result.findings]
         toned += [(each, "neutral") for each in result.notes]
-    toned += [(each, "bad") for each in (report.impact.breaks if report.impact else ())]
+    # A fault in an edited model is a break too, and is shown once.
+    said = {(each.file, each.line, each.column, each.rule) for each, _ in toned}
+    breaks = report.impact.breaks if report.impact else ()
+    toned += [(each, "bad") for each in breaks if (each.file, each.line, each.column, each.rule) not in said]
     toned += [(each, "bad") for each in (report.policy.faults if report.policy else ())]
     return list(dict.fromkeys(toned))
 
@@ -56,25 +60,35 @@ def findings_of(report: Report) -> list[Toned]:
 def file_diffs(
     files: Sequence[FileChange], report: Report, comments: Sequence[PlacedComment], looking: Looking
 ) -> list[FileDiff]:
-    findings, room, diffs = findings_of(report), MAX_ROWS, []
+    findings, diffs = findings_of(report), []
+    rows_left, characters_left = MAX_ROWS, MAX_CHARACTERS
     for file in files:
-        rows = [] if file.old is None or file.new is None else diff_rows(file.old, file.new, file.path)
-        diff = FileDiff(file, added=sum(not row.old for row in rows), removed=sum(not row.new for row in rows))
         own_findings = [(finding, tone) for finding, tone in findings if finding.file == file.path]
         own_comments = [each for each in comments if each.comment.path == _path_on(file, each.comment.side)]
-        by_place = {place: row for row in rows for place in row.places if not (looking.since and place[0] == "old")}
-        kept = _place_findings(diff, by_place, own_findings) | _place_comments(diff, by_place, own_comments)
-        if looking.writing and looking.writing[0] == file.path and looking.writing[1] in by_place:
-            by_place[looking.writing[1]].writing = True
-            kept.add(looking.writing[1])
-        if file.path == looking.whole:
-            diff.rows = list(rows)
-        elif len(shown := folded(rows, kept)) <= room:
-            diff.rows, room = shown, room - len(shown)
-        else:
-            diff.is_left_out, diff.loose_findings = True, own_findings
+        is_asked_for = file.path == looking.whole
+        diff = _file_diff(file, own_findings, own_comments, looking) if is_asked_for or characters_left > 0 else None
+        characters_left -= len(file.old or "") + len(file.new or "")
+        if diff is None or (len(diff.rows) > rows_left and not is_asked_for):
+            loose = [each.comment for each in own_comments]
+            diff = FileDiff(file, is_left_out=True, loose_findings=own_findings, loose_comments=loose)
+        rows_left -= 0 if is_asked_for else len(diff.rows)
+        diff.findings = len(own_findings)
         diffs.append(diff)
     return diffs
+
+
+def _file_diff(
+    file: FileChange, findings: Sequence[Toned], comments: Sequence[PlacedComment], looking: Looking
+) -> FileDiff:
+    rows = [] if file.old is None or file.new is None else diff_rows(file.old, file.new, file.path)
+    diff = FileDiff(file, added=sum(not row.old for row in rows), removed=sum(not row.new for row in rows))
+    by_place = {place: row for row in rows for place in row.places if not (looking.since and place[0] == "old")}
+    kept = _place_findings(diff, by_place, findings) | _place_comments(diff, by_place, comments)
+    if looking.writing and looking.writing[0] == file.path and looking.writing[1] in by_place:
+        by_place[looking.writing[1]].writing = True
+        kept.add(looking.writing[1])
+    diff.rows = list(rows) if file.path == looking.whole else folded(rows, kept)
+    return diff
 
 
 def _path_on(file: FileChange, side: str) -> str:
@@ -82,7 +96,6 @@ def _path_on(file: FileChange, side: str) -> str:
 
 
 def _place_findings(diff: FileDiff, rows: dict[Place, Row], findings: Sequence[Toned]) -> set[Place]:
-    diff.findings = len(findings)
     kept: set[Place] = set()
     for finding, tone in findings:
         if finding.compiled or ("new", finding.line) not in rows:

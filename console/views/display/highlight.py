@@ -12,8 +12,9 @@ from pygments.lexers.data import YamlLexer
 from pygments.lexers.sql import SqlLexer
 from pygments.token import Token
 
-# Longer files are shown in one colour, so that a page costs little whatever a branch holds.
+# Longer files and lines are shown in one colour: some of the lexers' patterns are quadratic in a line's length.
 MAX_COLOURED = 100_000
+MAX_COLOURED_WIDTH = 500
 STYLES = (
     (Token.Comment, "remark"),
     (Token.Keyword, "keyword"),
@@ -56,7 +57,8 @@ def lines_of(text: str, path: str) -> tuple[Line, ...]:
     if not texts[-1]:
         texts.pop()
     suffix = path.rpartition(".")[2].lower()
-    if len(text) > MAX_COLOURED or suffix not in ("sql", "yml", "yaml"):
+    is_long = len(text) > MAX_COLOURED or any(len(each) > MAX_COLOURED_WIDTH for each in texts)
+    if is_long or suffix not in ("sql", "yml", "yaml"):
         return tuple(Line(each) for each in texts)
     return _coloured(tuple(texts), suffix)
 
