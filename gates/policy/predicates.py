@@ -27,6 +27,8 @@ class Outcome:
 class Trial:
     def __init__(self, labels: SideLabels, assessment: Assessment) -> None:
         self._labels, self._assessment = labels, assessment
+        # Many changes reach the same objects.
+        self._met: dict[tuple[int, str, str | None], Truth] = {}
 
     def on(self, predicate: Predicate, changes: Sequence[Change]) -> Outcome:
         """Each leaf is true if any of the changes meets it."""
@@ -60,6 +62,12 @@ class Trial:
         # `change`, `reach` and `structural` say nothing of a reached object.
         return Truth.ERROR
 
+    def _meets(self, reached: Reached, where: Predicate | None) -> Truth:
+        key = (id(where), reached.name, reached.column)
+        if where and key not in self._met:
+            self._met[key] = _combine(where, partial(self._where, reached)).truth
+        return self._met[key] if where else Truth.TRUE
+
     def _where(self, reached: Reached, leaf: Predicate) -> Outcome:
         if not leaf.meta:
             model = None if reached.kind == "exposure" else reached.name
@@ -76,10 +84,7 @@ class Trial:
             for each in self._reached(change)
             if each.kind == reach.kind and reached_by(each, reach.mechanism)
         }
-        truths = [
-            (each, _combine(reach.where, partial(self._where, each)).truth if reach.where else Truth.TRUE)
-            for each in objects.values()
-        ]
+        truths = [(each, self._meets(each, reach.where)) for each in objects.values()]
         met = tuple(each for each, truth in truths if truth is Truth.TRUE)
         doubtful = tuple(each for each, truth in truths if truth.unknown)
         if len(met) >= reach.min_count:

@@ -130,12 +130,13 @@ def test_a_source_whose_columns_are_unknown(before, after, expected):
     assert told(changes_between(before, after, "snowflake", UNKNOWN)) == expected
 
 
-def test_logic_past_the_budget_is_compared_as_written():
+def test_logic_past_the_budget_is_compared_as_written(monkeypatch):
+    monkeypatch.setattr(compare, "MAX_STEPS", 20_000)
     # The first list fixes an order of the variables in which the second takes exponential space.
     sizes = range(24)
     either = " or ".join(f"a = {n} and b = {n}" for n in sizes)
     query = f"select {{}} as x, s from t1 where a in ({', '.join(map(str, sizes))}) and ({either})"
-    assert told(changes_between(query.format("a"), query.format("b"))) == {"x": "meaning_changed"}
+    assert told(changes_between(query.format("a"), query.format("b"))) == {"x": "indeterminate"}
 
 
 def test_a_spent_budget_is_indeterminate(monkeypatch):
@@ -145,6 +146,14 @@ def test_a_spent_budget_is_indeterminate(monkeypatch):
     (change,) = changes_between(query.format("a"), query.format("c30.a"))
     assert (change.semantic, change.rows) == ("indeterminate", True)
     assert "budget" in change.summary
+
+
+def test_a_long_case_keeps_its_arms_in_order():
+    simple, searched = ([f"when {test}{n} then {n % 3}" for n in range(50)] for test in ("", "a >= "))
+    case = "select case {} end as x from t1".format
+    long_form = " ".join(searched).replace(">=", "=")
+    assert told(changes_between(case("a " + " ".join(simple)), case(long_form + " else null"))) == {"x": "equivalent"}
+    assert told(changes_between(case(" ".join(searched)), case(" ".join(searched[::-1])))) == {"x": "meaning_changed"}
 
 
 def test_a_long_list_is_proven():

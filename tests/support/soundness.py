@@ -109,8 +109,8 @@ def try_pairs(seeds, engines):
 def main(first, count):
     sys.setrecursionlimit(RECURSION_LIMIT // 4)
     engines, total = {"duckdb": duckdb_engine(), "postgres": postgres_engine()}, Counter()
-    for start in range(first, first + count, 1000):
-        counts, wrong, missed = try_pairs(range(start, min(start + 1000, first + count)), engines)
+    for start in range(first, first + count, 500):
+        counts, wrong, missed = try_pairs(range(start, min(start + 500, first + count)), engines)
         total += counts + Counter({"FALSE CLAIMS": len(wrong), "missed proofs": len(missed)})
         for label, cases in (("FALSE", wrong), ("MISSED", missed)):
             for case in cases:

@@ -195,6 +195,9 @@ class Twins:
         twin = tuple(
             f"with {', '.join(ctes)} {sql}" if ctes else sql for sql, ctes in zip(twin, self.ctes, strict=True)
         )
+        if twin[0] == twin[1]:
+            self.promised, self.ctes = True, ([], [])
+            return self.pair()
         return twin[::-1] if self.chance(0.5) else twin
 
     def chance(self, share):

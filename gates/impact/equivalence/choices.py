@@ -7,11 +7,16 @@ from gates.impact.equivalence.terms import Term
 
 # A diagram of where the arm applies, and its value.
 Arm = tuple[Term, Term]
+# Telling the arms apart takes quadratic time, so a longer CASE keeps them in order.
+_MOST_ARMS = 32
 
 
 def case(logic: Logic, arms: Sequence[Arm], otherwise: Term | None = None) -> Term:
     """The first arm that applies gives the value."""
     diagrams, kinds = logic.diagrams, logic.kinds
+    if len(arms) > _MOST_ARMS:
+        term = logic.terms.make("long case", tuple(arms), otherwise or logic.null)
+        return kinds.note(term, None, any(kinds.maybe_row(value) for _, value in arms))
     flat, left = [], diagrams.yes
     for applies, value in (*arms, (diagrams.yes, otherwise or logic.null)):
         flat.append((diagrams.all(left, applies), value))

@@ -85,8 +85,11 @@ def _as_written(bound: Bound) -> tuple[object, ...]:
     assert bound.parsed.tree is not None
     tables = [(each.table, [column.name for column in each.fields]) for each in bound.sources.values() if each.table]
     # The names of a whole row's fields keep their case in JSON.
-    columns = (column for column in bound.parsed.tree.find_all(exp.Column) if not isinstance(column.parent, exp.Select))
-    has_rows = any(isinstance(bound.referent(column), Member | Spread) for column in columns)
+    has_rows = any(
+        isinstance(bound.referent(column), Member | Spread)
+        for column in bound.parsed.tree.find_all(exp.Column)
+        if not (column.is_star and isinstance(column.parent, exp.Select))
+    )
     return bound.parsed.dialect, tables, spelling_of(bound.parsed).of(bound.parsed.tree, exact=has_rows)
 
 
@@ -97,6 +100,10 @@ def _compare_terms(before: Bound, after: Bound, declared: tuple[str, ...], *, li
         _translate(bound, Logic(terms, diagrams, Kinds(bound.parsed.dialect)), declared, literal)
         for bound in (before, after)
     )
+    if literal:
+        # A difference may be one that a rewrite would have removed.
+        for term in (new_rows, *new.values()):
+            term.understood = False
     rows = _judge(old_rows, new_rows)
     if rows == "meaning_changed" and _unsorted(old_rows) is _unsorted(new_rows):
         rows = "indeterminate"

@@ -35,7 +35,8 @@ class Diagrams:
         key = (test, then, otherwise)
         if key not in self._chosen:
             self._terms.spend()
-            top = max((term.args[0] for term in key if term.args), key=lambda variable: variable.serial)
+            # The oldest first, which puts "is NULL" above the comparisons that depend on it.
+            top = min((term.args[0] for term in key if term.args), key=lambda variable: variable.serial)
             high = self.choice(*(_given(term, top, 1) for term in key))
             low = self.choice(*(_given(term, top, 2) for term in key))
             self._chosen[key] = high if high is low else self._terms.make("decision", top, high, low)

@@ -7,6 +7,7 @@ from sqlglot import exp
 from gates.impact.equivalence.expressions import Expressions
 from gates.impact.equivalence.functions import Conduct
 from gates.impact.equivalence.scope import Scope, require_only
+from gates.impact.equivalence.synonyms import as_text
 from gates.impact.equivalence.terms import NotUnderstood, Term, unordered
 from gates.impact.equivalence.written import called
 from gates.sql.bound import Field, Output, Referent
@@ -42,7 +43,8 @@ def group(scope: Scope, expressions: Expressions) -> None:
 
 
 def key_sets(scope: Scope, sets: list[frozenset[Term]]) -> tuple[Term, ...]:
-    return unordered(scope.frame.terms.make("keys", keys) for keys in sets)
+    logic = scope.side.logic
+    return unordered(logic.terms.make("keys", frozenset(as_text(logic, key) for key in keys)) for keys in sets)
 
 
 def _aggregates(scope: Scope, node: exp.Expr) -> bool:

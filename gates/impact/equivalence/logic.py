@@ -13,6 +13,8 @@ _TOTALLY_ORDERED = frozenset({"portable", "duckdb", "postgres", "snowflake", "da
 _STRICTLY_BOOLEAN = frozenset({"postgres", "bigquery"})
 # Which of below, equal and above make each comparison true.
 _HOLDS_WHEN = {"<": "100", "<=": "110", "=": "010", "<>": "101", ">=": "011", ">": "001"}
+# A longer IN list is compared as a set, and not with its long form.
+_LONGEST_LIST = 200
 _TYPED_LITERALS = {("TEXT",): "text", ("DATE",): "date", ("TIMESTAMP",): "timestamp"}
 
 
@@ -114,7 +116,7 @@ class Logic:
         return self.atom("between", subject, low, high)
 
     def in_list(self, subject: Term, options: Sequence[Term]) -> Term:
-        if subject.stable and self.kinds.compare_one_by_one(subject, options):
+        if len(options) <= _LONGEST_LIST and subject.stable and self.kinds.compare_one_by_one(subject, options):
             return self.disjunction([self.comparison("=", subject, option) for option in options])
         in_any_order = self.kinds.agree_in_any_order(options)
         return self.atom("in", subject, frozenset(options) if in_any_order else tuple(options))
@@ -142,8 +144,8 @@ class Logic:
             below = diagrams.all(left_false, right_true)
             equal = diagrams.choice(left_true, right_true, right_false)
         else:
-            below = diagrams.variable("below", left, right)
-            equal = diagrams.all(diagrams.negation(below), diagrams.variable("equal", left, right))
+            equal = diagrams.variable("equal", left, right)
+            below = diagrams.all(diagrams.negation(equal), diagrams.variable("below", left, right))
         above = diagrams.negation(diagrams.any(below, equal))
         if self.kinds.dialect not in _TOTALLY_ORDERED and kinds & {None, "float", "double"}:
             above = diagrams.all(above, diagrams.variable("above", left, right))

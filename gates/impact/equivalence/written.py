@@ -17,6 +17,7 @@ from gates.sql.habits import is_date_part
 
 # What may stand between a function and its OVER.
 _AROUND_A_CALL = (exp.Filter, exp.WithinGroup, exp.IgnoreNulls, exp.RespectNulls)
+_NAMING = ("STRUCT", "UNION_VALUE", "ARRAYS_ZIP", "XML")
 # Each stands for columns that no node names.
 _MANY_COLUMNS = (exp.Star, exp.Columns, exp.PositionalColumn)
 
@@ -52,7 +53,8 @@ class Written:
             return known
         # Should the place of a node be misjudged, what the tree has of it still counts.
         outline = tuple(map(_outline, (node, *others)))
-        return self._terms.make("strict call" if _is_strict(words) else "written", words, outline)
+        names = tuple(operand.name for _, operand in operands) if self._names_its_fields(node, words) else ()
+        return self._terms.make("strict call" if _is_strict(words) else "written", words, outline, names)
 
     def table_function(self, node: exp.Expr) -> Term:
         """UNNEST and the like in FROM, without the alias."""
@@ -155,7 +157,7 @@ class Written:
                 words.append(self._translate(operand))
             index = after
         counts_rows = words == ["COUNT", "(", "*", ")"]
-        if not counts_rows and any(self._hides_columns(part) for part in (node, *others)):
+        if not words or (not counts_rows and any(self._hides_columns(part) for part in (node, *others))):
             return None
         return tuple(words)
 
@@ -168,6 +170,12 @@ class Written:
         if not name.isidentifier() or name.startswith("current_"):
             return False
         return self._scope.may_name_a_column(name) and bool(self._logic.kinds.engines or not is_date_part(name))
+
+    def _names_its_fields(self, node: exp.Expr, words: Sequence[Word]) -> bool:
+        """Whether the names of the columns that it is given end up in its value."""
+        if isinstance(node, exp.Tuple):
+            return not self._logic.kinds.engines
+        return isinstance(node, exp.Struct) or str(words[0]).upper().startswith(_NAMING)
 
     def _hides_columns(self, node: exp.Expr) -> bool:
         if isinstance(node, exp.Dot) and self._logic.kinds.dialect == "duckdb":
