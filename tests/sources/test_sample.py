@@ -9,7 +9,7 @@ from gates.errors import PlainError
 from gates.plane.sampling.blocks import Piece
 from gates.plane.sampling.probes import Prober
 from gates.plane.sampling.sampler import Sampler
-from gates.plane.sampling.scratch import PREFIX, Scratch, sweep
+from gates.plane.sampling.scratch import PREFIX, Scratch
 from gates.plane.sampling.steps import shelve
 from gates.plane.sources.extract import Demand, Extract
 from tests.support.sampling import draw, job_for, job_reading, plane_file, results, table, write_parquet
@@ -206,6 +206,6 @@ def test_a_warm_plane_sees_a_changed_file_and_keeps_its_copies_private(tmp_path,
 def test_copies_that_a_crash_left_are_removed_and_those_in_use_are_not(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     in_use, left = Scratch(), Path(tempfile.mkdtemp(prefix=PREFIX))
-    sweep()
+    Scratch()
     assert in_use.path.exists()
     assert not left.exists()

@@ -214,6 +214,15 @@ def test_what_cannot_be_read_is_said_plainly(tmp_path, files, source, said):
     assert "canary" not in str(raised.value)
 
 
+def test_a_name_that_is_only_like_the_declared_one_is_not_taken_for_it(tmp_path):
+    (tmp_path / "t.csv").write_text("_id,q12\n1,2\n")
+    with duckdb.connect(tmp_path / "wh.duckdb") as connection:
+        connection.execute("create table t (orderid int)")
+    for column, source in (("id", None), ("q1_2", None), ("order_id", {"raw": {"duckdb": "wh.duckdb"}})):
+        with pytest.raises(PlainError, match=f"declares the column {column}, which its data does not have"):
+            read(tmp_path, {column: "integer"}, source)
+
+
 def test_a_hidden_table_is_never_named(tmp_path):
     (tmp_path / "salaries.csv").write_text("pay\nx\n")
     job = job_reading(table("hr.salaries", {"pay": "integer"}), hidden=frozenset({"hr.salaries"}))

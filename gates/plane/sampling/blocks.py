@@ -39,6 +39,8 @@ class Inlet:
     # Values of the reader that equal outputs of the block, by position.
     ties: tuple[tuple[Piece, int], ...] = ()
     in_from: bool = False
+    # The reader is given the numbers of the table rows behind each row, so the block need not be asked for them.
+    is_numbered: bool = False
 
 
 @dataclass(eq=False)
@@ -76,5 +78,7 @@ class Block:
     having: Piece | None = None
     # What its first window is partitioned by.
     partition: tuple[Piece, ...] = ()
+    # Where each row is made of one row of each table: the same query, which also gives `numbers`.
+    numbered: Block | None = None
     # It is no more than outputs computed over one other block.
     wraps: bool = False

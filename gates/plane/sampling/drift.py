@@ -56,7 +56,7 @@ def find_drift(project: Project, plane: PlaneFile, tell: Callable[[str], None]) 
 def undeclared(source: Source, project: Project) -> dict[str, str]:
     """The source's tables that are neither in the catalog nor built by a model: stored names, and names in SQL."""
     stored = source.tables()
-    names, own = Names(stored), Names([source.schema])
+    names, own = Names(stored, source.has_exact_names), Names([source.schema])
     relations = [*(table.relation for table in project.tables.values()), *(m.relation for m in project.models.values())]
     known = {
         at for relation in relations if relation[:-1] and own.find(relation[-2]) for at in names.find(relation[-1])
@@ -88,7 +88,7 @@ def _of_table(source: Source, table: Table) -> Iterator[Drift]:
         yield Drift(table.name, "missing_table", f"{table.name} is in the catalog, and not in the data.")
         return
     own = source.columns(stored)
-    names = Names([column.name for column in own])
+    names = Names([column.name for column in own], source.has_exact_names)
     paired: dict[str, int] = {}
     for column in table.columns or ():
         if found := names.find(column.name):

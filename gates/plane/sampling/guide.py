@@ -7,6 +7,8 @@ from dataclasses import replace
 from itertools import chain, count, zip_longest
 from pathlib import Path
 
+from sqlglot.errors import SqlglotError
+
 from gates.plane.job import PlaneJob, PlannedModel
 from gates.plane.sampling.blocks import Block
 from gates.plane.sampling.probes import Prober
@@ -19,6 +21,7 @@ from gates.project.model import Project, Table
 from gates.sql.schema import Schema
 
 _MOST_SEEDS, _FEWEST_SEEDS = 300, 12
+_MANY_MODELS = 40
 # One model may spend this much of the time that is left, so that it cannot starve the others.
 _TIME_SHARE = 0.5
 
@@ -38,12 +41,17 @@ def guide(job: PlaneJob, shelves: Mapping[str, Shelf], cap: int, seconds: float,
         while pending:
             prober.look_at(horizon)
             further = []
-            for root in pending:
+            served: set[Block] = set()
+            # Downstream first: in a large project, the rows of a model's readers must do for the model too.
+            for root in reversed(pending):
+                if len(roots) > _MANY_MODELS and root in served:
+                    continue
                 search, now = Search(prober, seeds, most), time.monotonic()
                 prober.deadline = now + (deadline - now) * (_TIME_SHARE if len(pending) > 1 else 1)
                 try:
                     search.visit(root)
                     found[root] = search.rows()
+                    served |= set() if search.lacking else search.served
                     lacking = _large_tables(root) if search.lacking else set()
                     if any(shelves[name].rows > horizon for name in lacking):
                         further.append(root)
@@ -52,7 +60,7 @@ def guide(job: PlaneJob, shelves: Mapping[str, Shelf], cap: int, seconds: float,
                 except OutOfTime:
                     late = True
                 prober.drop(search.tables)
-            pending, horizon = further, horizon * FURTHER
+            pending, horizon = further[::-1], horizon * FURTHER
     wanted = {name: _in_turn([found.get(root, {}).get(name, []) for root in roots])[:cap] for name in shelves}
     return Guidance(wanted, late, tuple(sorted(unmet)))
 
@@ -88,7 +96,11 @@ def _roots(
         if bound.query is None:
             readable[name] = Readable({})
             continue
-        block = Translator(bound, readable.get, job.settings.functions, serial).block(bound.query)
+        try:
+            block = Translator(bound, readable.get, job.settings.functions, serial).block(bound.query)
+        except (SqlglotError, AttributeError, LookupError, TypeError, ValueError):  # it cannot write all that it reads
+            readable[name] = Readable({})
+            continue
         readable[name] = Readable({output.name or "": at for at, output in enumerate(bound.outputs)}, block=block)
         if planned.judged and block.has_choice:
             yield block

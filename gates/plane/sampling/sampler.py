@@ -16,7 +16,7 @@ from gates.plane.job import PlaneJob
 from gates.plane.sampling import steps
 from gates.plane.sampling.cache import Cache
 from gates.plane.sampling.sample import Sample, SampledTable
-from gates.plane.sampling.scratch import Scratch, sweep
+from gates.plane.sampling.scratch import Scratch
 from gates.plane.sampling.shelf import Guidance
 from gates.plane.sampling.stock import Stocked, Stocking, faults_of
 from gates.plane.sources.extract import OutOfTime
@@ -87,7 +87,6 @@ class Sampler:
         with self._lock:
             # A cleaner of old temporary files may have been by.
             if self._scratch is None or not self._scratch.path.exists():
-                sweep()
                 self._scratch = Scratch()
             return self._scratch
 

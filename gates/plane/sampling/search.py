@@ -34,6 +34,8 @@ class Search:
     # Some SELECT found no row at all. It may, further into the tables.
     lacking: bool = False
     tables: list[str] = field(default_factory=list)
+    # The blocks that rows were found for.
+    served: set[Block] = field(default_factory=set)
     _found: dict[str, list[tuple[int, int, int]]] = field(default_factory=lambda: defaultdict(list))
     _unasked: set[Block] = field(default_factory=set)
 
@@ -89,9 +91,11 @@ class Search:
         if not context or not block.aggregates:
             found = [*(found or ()), *self._branches(block, columns, context, found or ())]
         for table in found or ():
+            self._serve(block)
             self._note(block, table)
             for inlet in block.inlets:
-                self.visit(inlet.block, Ask(table, _usable(inlet, columns)))
+                if not inlet.is_numbered:
+                    self.visit(inlet.block, Ask(table, _usable(inlet, columns)))
         for inlet in () if found else block.inlets:
             if not inlet.block.query.uses:
                 self.visit(inlet.block)
@@ -141,6 +145,12 @@ class Search:
         kept = self.prober.keep(query)
         self.tables += kept[:1] if kept else ()
         return kept
+
+    def _serve(self, block: Block) -> None:
+        self.served.add(block)
+        for inlet in block.inlets:
+            if inlet.is_numbered and inlet.block not in self.served:
+                self._serve(inlet.block)
 
     def _note(self, block: Block, table: str) -> None:
         if not block.numbers:

@@ -12,6 +12,7 @@ from gates.plane.sampling.blocks import Block, Inlet, Piece, glued, joined
 from gates.sql.bound import Bound, Field, Join, Member, Merged, Output, Query, Referent, Source, Word
 
 _UNKNOWN = Piece("unsupported")
+_MAX_NUMBERS = 16
 _CLAUSES = ("group", "having", "windows", "qualify", "order", "limit", "offset")
 
 
@@ -87,16 +88,18 @@ class Translator:
         }
         self._grouping(node, block, computed)
         tail = [self._clause(key, node.args[key]) for key in _CLAUSES if node.args.get(key)]
-        whole = joined(
-            " ",
-            "SELECT",
-            self._piece(node.args["distinct"]) if node.args.get("distinct") else "",
-            joined(", ", *(glued(piece, f" AS o{position}") for position, piece in enumerate(outputs))),
-            glued("FROM ", written) if items else "",
-            glued("WHERE ", joined(" AND ", *block.conditions)) if block.conditions else "",
-            *tail,
-        )
+        distinct = self._piece(node.args["distinct"]) if node.args.get("distinct") else ""
+        named = joined(", ", *(glued(piece, f" AS o{position}") for position, piece in enumerate(outputs)))
+        head = joined(" ", "SELECT", distinct, named)
+        where = glued(" WHERE ", joined(" AND ", *block.conditions)) if block.conditions else ""
+        rest = joined(" ", glued(" FROM ", written) if items else "", where, *tail)
+        whole = glued(head, rest)
         block.query, block.mentions = replace(whole, uses=whole.uses - own), whole.uses & own
+        combines_rows = distinct or block.aggregates or any(each.find(exp.Window) for each in computed)
+        asks = any(inlet.block.has_choice and not inlet.is_numbered for inlet in block.inlets)
+        if 0 < len(block.numbers) <= _MAX_NUMBERS and not (combines_rows or asks or node.args.get("qualify")):
+            numbered = glued(joined(", ", head, *block.numbers), rest)
+            block.numbered = Block(f"{block.name}n", block.width, replace(numbered, uses=block.query.uses))
         filters = block.conditions or block.having or block.partition or block.branches
         block.wraps = len(items) == len(block.inlets) == 1 and block.inlets[0].in_from and not filters
 
@@ -144,7 +147,12 @@ class Translator:
                 for at, name in zip(positions, names, strict=True)
                 if at is not None
             ]
-            block.inlets.append(Inlet(inner, tuple(ties), in_from=True))
+            block.inlets.append(Inlet(inner, tuple(ties), in_from=True, is_numbered=inner.numbered is not None))
+            if inner.numbered:
+                for at, (number, name) in enumerate(inner.numbers.items()):
+                    columns.append(f"{number} AS {alias}_n{at}")
+                    block.numbers[f"{alias}_n{at}"] = name
+                inner = inner.numbered
         read = glued("(", inner.query, ")") if inner.query.uses else Piece(inner.name, reads=frozenset([inner]))
         return glued(f"(SELECT {', '.join(columns)} FROM ", read, f") AS {alias}")
 

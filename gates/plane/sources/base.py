@@ -8,7 +8,7 @@ from typing import Self
 from gates.errors import PlainError
 from gates.plane.config import SourceSettings, expand
 from gates.plane.sources.extract import DataFault, Demand, Extract
-from gates.plane.sources.names import Names
+from gates.plane.sources.names import Names, sql_names
 from gates.project.model import Column
 
 
@@ -17,6 +17,8 @@ class Source(ABC):
 
     # How many rows to read of a table at first. More are read only if the SQL finds nothing to do on these.
     first_rows = 250_000
+    # SQL has no choice but to use a database's own names. Those of files are spelled the way people type them.
+    has_exact_names = True
 
     def __init__(self, schema: str, settings: SourceSettings, folder: Path) -> None:
         self.schema, self.settings, self._folder = schema, settings, folder
@@ -50,14 +52,14 @@ class Source(ABC):
         pass
 
     def typed_names(self, stored: Sequence[str]) -> list[str]:
-        """What SQL calls these tables or columns. A database's SQL has no choice but the stored names."""
-        return list(stored)
+        """What SQL calls these tables or columns."""
+        return list(stored) if self.has_exact_names else sql_names(stored)
 
     def find(self, name: str) -> str | None:
         """The stored name of a declared table."""
         if self._listing is None:
             stored = self.tables()
-            self._listing = stored, Names(stored)
+            self._listing = stored, Names(stored, self.has_exact_names)
         stored, names = self._listing
         found = [stored[position] for position in names.find(name)]
         if len(found) > 1:

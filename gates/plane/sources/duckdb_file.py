@@ -41,7 +41,7 @@ class DuckDbSource(Source):
 
     def extract(self, table: str, demand: Demand) -> Extract:
         columns, types = self.columns(table), self._types(table)
-        columns = tuple(columns[position] for position in sorted({*pick(list(types), demand.columns)}))
+        columns = tuple(columns[position] for position in sorted({*pick(list(types), demand.columns, exact=True)}))
         as_text = {
             column.name: column.type or "" for column in columns if _TRAVELS_AS_TEXT.fullmatch(types[column.name])
         }

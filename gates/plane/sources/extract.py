@@ -58,9 +58,9 @@ class Extract:
         return f"read_parquet([{', '.join(map(literal, self.files))}], {options})"
 
 
-def pick(stored: Sequence[str], declared: Sequence[Column]) -> list[int]:
+def pick(stored: Sequence[str], declared: Sequence[Column], exact: bool = False) -> list[int]:
     """The position of each declared column. A fault never quotes stored names: they may be a row's values."""
-    names, positions = Names(stored), []
+    names, positions = Names(stored, exact), []
     for column in declared:
         found = names.find(column.name)
         if not found:

@@ -11,7 +11,7 @@ from urllib.parse import quote, unquote
 
 from gates.plane.sources.base import Source, file_version
 from gates.plane.sources.extract import DataFault, Demand, Extract
-from gates.plane.sources.names import Names, sql_name, sql_names
+from gates.plane.sources.names import Names, sql_name
 from gates.plane.sources.types import declarable
 from gates.project.model import Column
 
@@ -21,12 +21,10 @@ _SUFFIX = re.compile(r"\.(?:(?P<parquet>parquet|parq|pq)|(?:csv|tsv)(?:\.gz)?)$"
 class FileSource(Source):
     # A file's values are checked against their types as far as it is read, and a file is read once for each version.
     first_rows = 1_000_000
+    has_exact_names = False
 
     def tables(self) -> Sequence[str]:
         return list(self._entries)
-
-    def typed_names(self, stored: Sequence[str]) -> list[str]:
-        return sql_names(stored)
 
     def is_typed(self, table: str) -> bool:
         return _is_parquet(self._files(table)[0])

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 
 class IcebergSource(Source):
+    has_exact_names = False
     def tables(self) -> Sequence[str]:
         with self._faults():
             return sorted(identifier[-1] for identifier in self._catalog.list_tables(self._namespace))

@@ -33,11 +33,12 @@ def sql_names(stored: Iterable[str]) -> list[str]:
 
 
 class Names:
-    """Finds declared names among stored ones."""
+    """Finds declared names among stored ones. With `exact`, only case may differ; else spacing and signs too."""
 
-    def __init__(self, stored: Sequence[str]) -> None:
+    def __init__(self, stored: Sequence[str], exact: bool = False) -> None:
         self._spellings: list[dict[str, list[int]]] = []
-        for spelled in (stored, map(sql_name, stored), sql_names(stored), map(_squashed, stored)):
+        loosely = () if exact else (map(sql_name, stored), sql_names(stored), map(_squashed, stored))
+        for spelled in (stored, map(str.lower, stored), *loosely):
             positions: dict[str, list[int]] = {}
             for position, name in enumerate(spelled):
                 positions.setdefault(name, []).append(position)
@@ -45,12 +46,13 @@ class Names:
 
     def find(self, name: str) -> list[int]:
         """The positions of the closest spelling. More than one means that there is no telling which is meant."""
-        keys = (name, sql_name(name), name, _squashed(name))
-        return next((found[key] for key, found in zip(keys, self._spellings, strict=True) if key in found and key), [])
+        keys = (name, name.lower(), sql_name(name), name, _squashed(name))
+        return next((found[key] for key, found in zip(keys, self._spellings, strict=False) if key in found and key), [])
 
 
 def _squashed(name: str) -> str:
-    return sql_name(name).replace("_", "")
+    """`order_id` is `OrderID`; but `_id` is not `id`, nor `q1_2` `q12`."""
+    return re.sub(r"(?<=[^\W\d_])_(?=[^\W_])|(?<=\d)_(?=[^\W\d_])", "", sql_name(name))
 
 
 def literal(text: object) -> str:

@@ -75,7 +75,7 @@ class PostgresSource(Source):
         described = self._rows(_COLUMNS, self._schema, table)
         types: dict[str, str] = {name: kind for name, kind, _ in described}
         names = list(types)
-        names = [names[position] for position in sorted({*pick(names, demand.columns)})]
+        names = [names[position] for position in sorted({*pick(names, demand.columns, exact=True)})]
         key = sorted((place, name) for name, _, place in described if place)
         order = sql.SQL(", ").join(sql.Identifier("t", name) for _, name in key)
         query = sql.SQL("COPY (SELECT {} FROM {} AS t {} LIMIT {}) TO STDOUT").format(
