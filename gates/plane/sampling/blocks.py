@@ -71,8 +71,6 @@ class Block:
     numbers: dict[str, str] = field(default_factory=dict)
     # The outputs that one row of FROM settles, by position.
     row_outputs: dict[int, Piece] = field(default_factory=dict)
-    # The columns of its own FROM that it uses anywhere.
-    mentions: frozenset[str] = frozenset()
     aggregates: bool = False
     keys: tuple[Piece, ...] = ()
     having: Piece | None = None

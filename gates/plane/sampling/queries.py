@@ -7,8 +7,8 @@ from gates.plane.sampling.blocks import Block, Piece, glued, joined
 
 # Rows for each row that is asked for, where they are not added up.
 _MATCHES = 2
-# Of a join that gives more, only so many are ranked.
-_RANKED_ROWS = 50_000
+# A join that multiplies its rows is stopped here. Below this, the choice does not depend on the order they come in.
+_SORTED_ROWS = 500_000
 
 
 @dataclass(frozen=True)
@@ -39,13 +39,15 @@ def ranked(
     item: Piece, conditions: Sequence[Piece], columns: list[Piece], context: Context | None, limit: int, whole: bool
 ) -> Piece:
     """`whole`: all rows for each that is asked for, and not just one or two."""
+    order = _order([column.sql.rpartition(" AS ")[2] for column in columns])
     if context is None:
-        rows = glued("SELECT ", joined(", ", "0", *columns), _from_where([item], conditions), f" LIMIT {limit}")
-        return glued("SELECT row_number() OVER () AS rank, * FROM (", rows, ")")
+        return _first(
+            glued("SELECT ", joined(", ", "0 AS rank", *columns), _from_where([item], conditions)), order, limit
+        )
     source = _from_where([context.item, item], [*conditions, *context.conditions])
-    rows = glued("SELECT ", joined(", ", "asked.rank", "asked.serial", *columns), source, f" LIMIT {_RANKED_ROWS}")
-    few = "" if whole else f" QUALIFY row_number() OVER (PARTITION BY serial) <= {_MATCHES}"
-    return glued("SELECT * EXCLUDE (serial) FROM (", rows, f"){few} ORDER BY rank, serial LIMIT {limit}")
+    rows = glued("SELECT ", joined(", ", "asked.rank", "asked.serial", *columns), source, f" LIMIT {_SORTED_ROWS}")
+    few = "" if whole else f" QUALIFY row_number() OVER (PARTITION BY serial ORDER BY {order}) <= {_MATCHES}"
+    return glued("SELECT * EXCLUDE (serial) FROM (", rows, f"){few} ORDER BY rank, serial, {order} LIMIT {limit}")
 
 
 def groups(block: Block, context: Context | None, limit: int) -> Piece:
@@ -58,8 +60,22 @@ def groups(block: Block, context: Context | None, limit: int) -> Piece:
     rows = glued(
         select, _from_where(items, conditions), " GROUP BY ", joined(", ", *by), " HAVING ", block.having or ""
     )
-    columns = "*" if context else "* REPLACE (row_number() OVER () AS rank)"
-    return glued(f"SELECT {columns} FROM (", rows, f" LIMIT {limit})")
+    if context:
+        return glued("SELECT * FROM (", rows, f") ORDER BY ALL LIMIT {limit}")
+    return _first(rows, _order([f"key{at}" for at in range(len(block.keys))]), limit)
+
+
+def _first(rows: Piece, order: str, limit: int) -> Piece:
+    """Each of the first rows gets a rank of its own."""
+    first = glued("SELECT * FROM (", rows, f" LIMIT {_SORTED_ROWS}) ORDER BY {order} LIMIT {limit}")
+    return glued(f"SELECT * REPLACE (row_number() OVER (ORDER BY {order}) AS rank) FROM (", first, ")")
+
+
+def _order(names: Sequence[str]) -> str:
+    """Even on one thread, a join gives its rows in another order now and then. The hash spreads the choice."""
+    numbers = [name for name in names if "_n" in name]
+    others = [name for name in names if name not in numbers]
+    return ", ".join([f"hash({', '.join(numbers)})", *others] if numbers else others or ["rank"])
 
 
 def key_columns(keys: Sequence[Piece]) -> list[Piece]:

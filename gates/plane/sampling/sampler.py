@@ -10,11 +10,11 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
+from gates.cache import SizedCache
 from gates.errors import PlainError
 from gates.plane.config import PlaneFile
 from gates.plane.job import PlaneJob
 from gates.plane.sampling import steps
-from gates.plane.sampling.cache import Cache
 from gates.plane.sampling.sample import Sample, SampledTable
 from gates.plane.sampling.scratch import Scratch
 from gates.plane.sampling.shelf import Guidance
@@ -44,9 +44,9 @@ class Sampler:
         # Importing the search doubles the sandbox's start, and small tables are taken whole without it.
         preload = steps.FOR_READING + (() if _looks_small(plane) else steps.FOR_SEARCHING)
         self._pool = SandboxPool(preload, (plane.limits.memory_mb + _RESERVED_MB) * _MB, keep=2)
-        self._stocked: Cache[Stocked] = Cache(2048 * _MB)
-        self._taken: Cache[pa.Table] = Cache(128 * _MB)
-        self._guided: Cache[Guidance] = Cache(500_000)
+        self._stocked: SizedCache[Stocked] = SizedCache(2048 * _MB)
+        self._taken: SizedCache[pa.Table] = SizedCache(128 * _MB)
+        self._guided: SizedCache[Guidance] = SizedCache(500_000)
         self._scratch: Scratch | None = None
         self._lock = threading.Lock()
 

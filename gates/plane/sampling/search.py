@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from gates.plane.sampling import queries
-from gates.plane.sampling.blocks import Block, Inlet, Piece, glued, joined
+from gates.plane.sampling.blocks import Block, Piece, glued, joined
 from gates.plane.sampling.probes import Prober
 from gates.plane.sampling.queries import Context
 
@@ -74,7 +74,7 @@ class Search:
 
     def _select(self, block: Block, ask: Ask | None) -> None:
         context = _context(block, ask, block.row_outputs)
-        columns = _kept(block, ask)
+        columns = _kept(block)
         if block.having and block.keys:
             context = self._groups(block, context) or context
         elif block.partition:
@@ -95,7 +95,7 @@ class Search:
             self._note(block, table)
             for inlet in block.inlets:
                 if not inlet.is_numbered:
-                    self.visit(inlet.block, Ask(table, _usable(inlet, columns)))
+                    self.visit(inlet.block, Ask(table, tuple(tie for tie in inlet.ties if tie[0].uses)))
         for inlet in () if found else block.inlets:
             if not inlet.block.query.uses:
                 self.visit(inlet.block)
@@ -167,22 +167,13 @@ def _column(name: str) -> Piece:
     return Piece(name, frozenset([name]))
 
 
-def _kept(block: Block, ask: Ask | None) -> list[Piece]:
-    """Row numbers, and the values that the queries below must give again for these rows to pass."""
-    deciding = [*block.froms, *block.conditions, *block.partition, *block.branches[:_MAX_BRANCHES]]
-    deciding += [block.row_outputs[at] for _, at in (ask.ties if ask else ()) if at in block.row_outputs]
-    deciding += [piece for inlet in block.inlets if not inlet.in_from for piece, _ in inlet.ties]
-    names = set().union(*(piece.uses for piece in deciding), *(inlet.block.query.uses for inlet in block.inlets))
-    if block.aggregates:
-        names |= {
-            name for inlet in block.inlets if inlet.in_from for piece, _ in inlet.ties for name in piece.uses
-        } & block.mentions
-    return [_column(name) for name in (*block.numbers, *sorted(names))]
-
-
-def _usable(inlet: Inlet, columns: list[Piece]) -> tuple[tuple[Piece, int], ...]:
-    kept = {column.sql for column in columns}
-    return tuple((piece, at) for piece, at in inlet.ties if piece.uses and piece.uses <= kept)
+def _kept(block: Block) -> list[Piece]:
+    """Row numbers, the values that the queries below will be asked for, and what branches test."""
+    pieces = [*block.branches[:_MAX_BRANCHES]]
+    for inlet in block.inlets:
+        if inlet.block.has_choice and not inlet.is_numbered:
+            pieces += [inlet.block.query, *(piece for piece, _ in inlet.ties)]
+    return [_column(name) for name in (*block.numbers, *sorted(glued(*pieces).uses))]
 
 
 def _passed_through(block: Block, ask: Ask) -> Ask | None:

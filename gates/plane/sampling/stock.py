@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
+from gates.cache import SizedCache
 from gates.errors import PlainError
 from gates.plane.config import PlaneFile
 from gates.plane.job import PlaneJob
 from gates.plane.sampling import steps
-from gates.plane.sampling.cache import Cache
 from gates.plane.sampling.inputs import gather
 from gates.plane.sampling.scratch import Folder, Scratch
 from gates.plane.sampling.shelf import FURTHER, Shelf
@@ -40,7 +40,7 @@ class Stocking:
     job: PlaneJob
     sandbox: Sandbox
     scratch: Scratch
-    cache: Cache[Stocked]
+    cache: SizedCache[Stocked]
     stocked: dict[str, Stocked] = field(default_factory=dict)
     _sources: dict[str, Source] = field(default_factory=dict)
     _origins: dict[str, tuple[Source, str, Table]] = field(default_factory=dict)

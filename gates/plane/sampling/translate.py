@@ -94,7 +94,7 @@ class Translator:
         where = glued(" WHERE ", joined(" AND ", *block.conditions)) if block.conditions else ""
         rest = joined(" ", glued(" FROM ", written) if items else "", where, *tail)
         whole = glued(head, rest)
-        block.query, block.mentions = replace(whole, uses=whole.uses - own), whole.uses & own
+        block.query = replace(whole, uses=whole.uses - own)
         combines_rows = distinct or block.aggregates or any(each.find(exp.Window) for each in computed)
         asks = any(inlet.block.has_choice and not inlet.is_numbered for inlet in block.inlets)
         if 0 < len(block.numbers) <= _MAX_NUMBERS and not (combines_rows or asks or node.args.get("qualify")):

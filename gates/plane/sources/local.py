@@ -14,7 +14,7 @@ MEMORY = "192MB"
 
 
 def connect(spill: Path | None = None) -> duckdb.DuckDBPyConnection:
-    """One thread, because then a query gives the same rows in the same order every time, LIMIT or not."""
+    """One thread, so that a scan gives its rows in the order in which they are stored, and memory stays small."""
     connection = duckdb.connect(
         config={
             "threads": 1,
