@@ -1,6 +1,7 @@
 """Two bound queries, compared."""
 
 import hashlib
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
@@ -22,6 +23,8 @@ from gates.sql.bound import Bound, Member, Spread
 
 MAX_STEPS = 400_000
 MAX_SECONDS = 10
+# Others may have rules of their own: ClickHouse fills an outer join with zeros, and Oracle's '' is NULL.
+_ARGUED_FOR = frozenset({"portable", "duckdb", "postgres", "snowflake", "bigquery", "redshift", "databricks", "spark"})
 TOO_COMPLEX = "it is too complex to compare within the budget"
 
 
@@ -73,11 +76,11 @@ def compare(before: Bound, after: Bound, declared: tuple[str, ...] = ()) -> Comp
 def _compare(before: Bound, after: Bound, declared: tuple[str, ...]) -> Comparison:
     if _as_written(before) == _as_written(after):
         return Comparison("equivalent", same_tokens=True)
-    try:
-        return _compare_terms(before, after, declared, literal=False)
-    except OutOfSteps:
-        # Without rewrites less is proven, but what the edit left alone is still seen to be so.
-        return _compare_terms(before, after, declared, literal=True)
+    if {before.parsed.dialect, after.parsed.dialect} <= _ARGUED_FOR:
+        with suppress(OutOfSteps):
+            return _compare_terms(before, after, declared, literal=False)
+    # Without rewrites less is proven, but what the edit left alone is still seen to be so.
+    return _compare_terms(before, after, declared, literal=True)
 
 
 def _as_written(bound: Bound) -> tuple[object, ...]:

@@ -13,7 +13,7 @@ from gates.sql.habits import habits_of
 _LARGEST_INTEGER = 2**31 - 1
 _MOST_DIGITS = 12
 # These give `a_decimal / 5` another scale than `a_decimal / (2 + 3)`.
-_SIZES_LITERALS = frozenset({"databricks", "spark", "glue"})
+_SIZES_LITERALS = frozenset({"databricks", "spark"})
 _PLAIN = re.compile(r"[0-9]{1,12}|[0-9]{0,12}\.[0-9]{1,12}")
 _EXACT: dict[str, Callable[[Any, Any], Any]] = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 

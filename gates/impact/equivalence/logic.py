@@ -47,7 +47,7 @@ class Logic:
         if term.kind == "case":
             values = (diagrams.all(guard, diagrams.negation(self.where_null(value))) for guard, value in term.args[0])
             return diagrams.negation(diagrams.any(*values))
-        if term.kind in ("number", "digits") or (term.kind == "string" and self.kinds.dialect != "oracle"):
+        if term.kind in ("number", "digits", "string"):
             return diagrams.no
         return diagrams.yes if term is self.null else diagrams.variable("is null", term)
 

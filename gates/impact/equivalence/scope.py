@@ -34,7 +34,7 @@ class Side:
     declared: frozenset[str]
     # Translates a query; passed in because queries and expressions hold one another.
     relation: Callable[[Side, Query, Frame, Scope | None], Relation]
-    # No rewrites: for when the diagrams grow past the budget.
+    # No rewrites of expressions.
     literal: bool = False
     # For each unstable call, the nodes that spell it.
     call_sites: dict[Term, list[int]] = field(default_factory=dict)

@@ -54,7 +54,8 @@ class Written:
         # Should the place of a node be misjudged, what the tree has of it still counts.
         outline = tuple(map(_outline, (node, *others)))
         names = tuple(operand.name for _, operand in operands) if self._names_its_fields(node, words) else ()
-        return self._terms.make("strict call" if _is_strict(words) else "written", words, outline, names)
+        kind = "strict call" if _is_strict(words) and not self._literal else "written"
+        return self._terms.make(kind, words, outline, names)
 
     def table_function(self, node: exp.Expr) -> Term:
         """UNNEST and the like in FROM, without the alias."""

@@ -163,4 +163,5 @@ breaking:
   snowflake star in a call: [select hash(*) as x from (select a from t1), "select hash(*) as x from (select a, b from t1)", x]
   snowflake unknown function: ["select a, mystery(a) as x from t1", "select a, mystery(b) as x from t1", x]
   snowflake default frame: [select last_value(a) over (order by b) as x from t1, select last_value(a) over (order by b range between unbounded preceding and current row) as x from t1, x]
+  clickhouse zeros for no match: ["select x.a, y.k from t1 x left join (select a, a + 1 as k from t2) y on x.b = y.a", "select x.a, y.a + 1 as k from t1 x left join t2 y on x.b = y.a", k]
   databricks literal precision: [select d / (2 + 3) as x from t1, select d / 5 as x from t1, x]

@@ -8,7 +8,7 @@ from tests.support.postgres import needs_postgres
 from tests.support.projects import cases, shop_project
 from tests.support.soundness import changes_between, duckdb_engine, false_claim, postgres_engine
 
-DIALECTS = ("duckdb", "postgres", "snowflake", "bigquery", "redshift", "databricks")
+DIALECTS = ("duckdb", "postgres", "snowflake", "bigquery", "redshift", "databricks", "clickhouse")
 EDITS = yaml.safe_load(Path(__file__).with_name("edits.yml").read_text(encoding="utf-8"))
 
 
