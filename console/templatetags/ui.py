@@ -13,10 +13,11 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 from django.utils.timesince import timesince
 
-from console.views.display.looks import Look, impact_look, look_of
+from console.views.display.looks import Look, gate_look, impact_look, look_of
 
 register = template.Library()
 register.filter("look", look_of)
+register.filter("gate_look", gate_look)
 register.filter("impact_look", impact_look)
 
 COMMIT = re.compile(r"\A([0-9a-f]{8})[0-9a-f]{32}\Z")

@@ -28,6 +28,12 @@ def test_a_comment_on_a_line_that_has_changed_is_kept_with_its_quote(site, as_):
     assert "Your comment on line" not in stale
 
 
+def test_a_fault_that_is_also_a_break_is_shown_once(site, as_):
+    site.host.push("main", view("change"))
+    change_set = site.propose(files=view("change", "select id, statos from raw.orders"))
+    assert as_("author").get(f"/change-sets/{change_set}/changes/").text.count("views/change.sql:1:12") == 1
+
+
 def test_files_that_have_no_diff_to_show_say_why(site, as_):
     site.host.push("main", {"ends.txt": "a\nb\n"})
     files = {"ends.txt": "a\r\nb\r\n", "logo.png": b"\0\1", "empty.txt": "", "long.txt": "line\n" * (MAX_ROWS + 1)}

@@ -1,3 +1,4 @@
+from changesets.actions import sync
 from tests.support.pages import tag, words
 from tests.support.site import view
 
@@ -14,6 +15,17 @@ def test_evidence_and_what_was_judged(site, as_):
         "Not compared: one engine",
     ):
         assert said in page
+
+
+def test_a_conflict_is_said_on_every_tab_and_the_diff_is_still_shown(site, as_):
+    change_set = site.propose()
+    site.host.push("main", view("change", "select 1 as other"))
+    sync.sync_now(site.author)
+    site.work()
+    pages = [as_("reviewer").read(f"/change-sets/{change_set}/{tab}") for tab in ("", "gates/", "impact/", "changes/")]
+    assert all("The branch conflicts with the environment's branch." in page for page in pages)
+    assert not any("Passed" in page or "Allowed" in page for page in pages)
+    assert "select id, status from raw.orders" in pages[-1]
 
 
 def test_only_the_blocking_gate_is_open_and_its_findings_take_a_grant(site, as_):

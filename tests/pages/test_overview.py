@@ -22,6 +22,7 @@ def test_it_polls_only_while_something_runs_and_is_redrawn_only_on_a_change(site
     site.work()
     settled = author.get(url, headers=HTMX)
     assert "Dialect and Catalog passed." in words(settled)
+    assert "Differential Not compared" in words(settled)
     assert poll_url(settled) is None
 
 

@@ -10,7 +10,7 @@ from console.views.display.reach_graph import Graph, Node
 MARGIN = 12
 BOX_HEIGHT = 44
 ROW_GAP = 10
-LAYER_GAP = 52
+LAYER_GAP = 56
 # Of the monospaced font that labels are set in.
 CHARACTER_WIDTH = 7.3
 MAX_LABEL = 34
@@ -38,8 +38,8 @@ class Picture:
     width: int
     height: int
     boxes: list[Box]
-    # SVG path data.
-    edges: list[str]
+    # SVG path data, and whether the edge leads into a fold.
+    edges: list[tuple[str, bool]]
     folded: int
 
 
@@ -69,7 +69,7 @@ def draw(graph: Graph) -> Picture | None:
                 boxes.append(Box(x, y, width, *labels[slot], homes[slot].role, TONES[homes[slot].role]))
             y += _height(slot in homes)
         x += width + LAYER_GAP
-    edges = [_path([ports[slot] for slot in route]) for route in routes]
+    edges = [(_path([ports[slot] for slot in route]), homes[route[-1]].role == "fold") for route in routes]
     folded = sum(node.folds for node in graph.nodes.values())
     return Picture(x - LAYER_GAP + MARGIN, max(heights) + 2 * MARGIN, boxes, edges, folded)
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from changesets.queries.discussion import Moment
 from gates.report.document import Report
-from gates.report.gate import GateResult, State
+from gates.report.gate import GateResult, Reason, State
 from gates.report.impact import Change, Impact
 
 
@@ -28,7 +28,7 @@ LOOKS = {
     "one_engine": Look("Not compared", "not-compared", "neutral"),
     "no_gates": Look("No gates", "info", "neutral"),
     # A whole verdict in one word, where that is not a gate's state.
-    "unchecked": Look("Not fully checked", "unsupported", "neutral"),
+    "unchecked": Look("Not fully checked", "info", "neutral"),
     "blocked": Look("Blocked", "blocked", "bad"),
     # The policy's decisions.
     "allow": Look("Allowed", "passed", "good"),
@@ -71,6 +71,13 @@ def look_of(subject: str | GateResult | Impact | Change | Report | Moment) -> Lo
             return LOOKS[subject.reason or subject.state]
 
 
+def gate_look(result: GateResult, report: Report) -> Look:
+    """A gate that waits on one which the plane cannot run waits for nothing."""
+    if any(each.gate == result.waits_on and each.reason == Reason.UNSUPPORTED for each in report.gates):
+        return LOOKS["one_engine"]
+    return look_of(result)
+
+
 def impact_look(report: Report) -> Look:
     if report.impact is None:
         return LOOKS["not_run"]
@@ -85,7 +92,7 @@ def _verdict_look(report: Report) -> Look:
     if verdict.approve.allowed:
         if report.policy and report.policy.decision == "warn":
             return LOOKS["warn"]
-        return LOOKS["passed" if verdict.exit_code == 0 else "unsupported" if report.gates else "no_gates"]
+        return LOOKS["passed" if verdict.exit_code == 0 else "unchecked" if report.gates else "no_gates"]
     blocking = [look_of(result) for result in report.gates if result.gate == verdict.blocked_by]
     look = impact_look(report) if verdict.blocked_by == "impact" else next(iter(blocking), LOOKS["could_not_run"])
     return LOOKS["block"] if look.tone == "good" else look
