@@ -33,13 +33,13 @@ def plane(environment: str, plane_file: Path, runs: int, home: Path | None, outp
 
     dictConfig(logging_config())
     home = home.resolve() if home else find_home()
-    if not os.environ.get("BROKER_URL") and not (home / "secret_key").exists():
+    if not os.environ.get("BROKER_URL") and not any(home.glob("*.sqlite3")):
         raise PlainError("Set BROKER_URL to the server's broker, or --home to the home of a server on this machine.")
     app = Celery("redline-plane", fixups=[])
     app.conf.update(celery_settings(broker_url(home)))
     app.set_default()
     queue = plane_queue(environment)
     with Plane(plane_file) as running, PlaneService(app, environment, running, at_once=runs):
-        sentence = f"The plane of {environment} is taking runs from the queue {queue}."
+        sentence = f"The plane of {environment} takes its runs from the queue {queue}."
         say(output, {"environment": environment, "queue": queue}, sentence)
         consume(app, queue, threads=2)

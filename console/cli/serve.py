@@ -82,5 +82,5 @@ def worker(home: Path | None, threads: int, output: str) -> None:
 
     with Keeper():
         if not supervised:
-            say(output, {"queue": CONTROL_QUEUE}, f"The worker is taking tasks from the queue {CONTROL_QUEUE}.")
+            say(output, {"queue": CONTROL_QUEUE}, f"The worker takes its tasks from the queue {CONTROL_QUEUE}.")
         consume(app, CONTROL_QUEUE, threads)

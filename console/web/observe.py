@@ -67,7 +67,9 @@ def observe(view: View) -> View:
             "ms": round(seconds * 1000),
             "address": request.META.get("REMOTE_ADDR"),
         }
-        logger.info("Request", extra={"fields": fields})
+        # Pages and `rl gates --wait` poll, which would drown the rest.
+        is_read = request.method in ("GET", "HEAD") and response.status_code < 400
+        logger.log(logging.DEBUG if is_read else logging.INFO, "Request", extra={"fields": fields})
         return response
 
     return middleware

@@ -49,11 +49,7 @@ def test_only_the_printed_link_makes_the_first_admin_and_only_once(server, brows
 
 def test_its_log_is_json_and_holds_no_link(server):
     events = [json.loads(line) for line in server.log.splitlines()]
-    assert any(
-        event.get("route", "").startswith("/setup/") and event["status"] == 200
-        for event in events
-        if event.get("route")
-    )
+    assert ("POST", "/setup/<str:token>/", 302) in {(e.get("method"), e.get("route"), e.get("status")) for e in events}
     assert server.setup_url.split("/")[-2] not in server.log
 
 

@@ -36,7 +36,9 @@ def on_server(*, migrate: bool = True) -> Callable[[Callable[..., Said]], Callab
         def run(home: Path | None, output: str, **arguments: object) -> None:
             from console.server.startup import database_faults, load_django, start_django
 
-            home = home or click.get_current_context().obj
+            # Both may also stand right after `rl admin`.
+            earlier_home, earlier_output = click.get_current_context().obj
+            home, output = home or earlier_home, earlier_output if output == "text" else output
             if not migrate:
                 load_django(home)
             elif start_django(home):
