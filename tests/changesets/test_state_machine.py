@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
 from changesets.actions import applying, environments, proposing, reviewing, sync
 from changesets.actor import OPERATOR
@@ -23,7 +23,7 @@ from gates.project.tree import Tree
 from tests.support.git import git
 from tests.support.site import BROKEN, CLEAN, view
 
-EXAMPLES = int(os.environ.get("RL_TEST_EXAMPLES", "5"))
+EXAMPLES = int(os.environ.get("RL_TEST_EXAMPLES", "3"))
 SLOTS = st.sampled_from([0, 1])
 ACTORS = st.sampled_from(["reviewer", "admin", "author", "agent"])
 EDITS = st.sampled_from(["reads", "narrows", "broken", "words"])
@@ -129,6 +129,28 @@ class LifeCycle(RuleBasedStateMachine):
         self.tip = merge.id
         self.seen["applied"] += 1
         self.start(slot)
+
+    @rule(slot=SLOTS)
+    def submit(self, slot):
+        with suppress(Refused):
+            proposing.submit(self.site.author, self.changes[slot].pk)
+
+    @initialize(slot=SLOTS, order=st.permutations(["push", "revoke", "send_back", "close", "apply_other"]))
+    def disturb_each_approval(self, slot, order):
+        """Left to chance, a short run seldom has just one thing happen between an approval and its Apply."""
+        disturbances = {
+            "push": lambda: self.push(slot, "words"),
+            "revoke": lambda: self.set_grant(False),
+            "send_back": lambda: self.send_back(slot, close=False),
+            "close": lambda: self.send_back(slot, close=True),
+            "apply_other": lambda: self.approve_and_apply(1 - slot),
+        }
+        for name in order:
+            self.approve(slot, "reviewer", submit_first=True)
+            disturbances[name]()
+            self.submit(slot)
+            self.apply(slot, "reviewer")
+            self.set_grant(True)
 
     @rule(slot=SLOTS)
     def approve_and_apply(self, slot):
