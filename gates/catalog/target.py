@@ -116,7 +116,9 @@ def _mistyped(schema: Schema, model: Model, bound: Bound) -> Iterator[Fault]:
             continue
         families = {output.type.family, target.family}
         narrows = families <= NUMBERS or families == {Family.DATE, Family.TIMESTAMP}
-        kind = "a number" if output.type.family is Family.NUMBER else output.type
+        kind = str(output.type)
+        if output.type.family is Family.NUMBER:
+            kind = f"a number ({output.type.at_least} or wider)" if narrows else "a number"
         message = f"{typed(column.name)} is {kind}, and {model.name} declares {column.type}"
         instead = f"Cast it to {column.type}, or declare the column's real type."
         yield _at(bound, output, "type-mismatch", message + (", which is narrower." if narrows else "."), instead)

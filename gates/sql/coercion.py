@@ -9,6 +9,7 @@ INTEGER = SqlType(Family.INTEGER, "integer")
 BIGINT = SqlType(Family.LONG, "bigint")
 DOUBLE = SqlType(Family.FLOAT, "double")
 NUMBER = SqlType(Family.NUMBER)
+FRACTION = SqlType(Family.NUMBER, at_least=Family.DECIMAL)
 TEXT = SqlType(Family.TEXT, "text")
 BOOLEAN = SqlType(Family.BOOLEAN, "boolean")
 DATE = SqlType(Family.DATE, "date")
@@ -28,7 +29,9 @@ def agreed_type(one: SqlType | None, other: SqlType | None) -> SqlType | None:
         return one
     if one.family is other.family:
         return SqlType(one.family)
-    return NUMBER if one.family in NUMBERS and other.family in NUMBERS else None
+    if one.family in NUMBERS and other.family in NUMBERS:
+        return SqlType(Family.NUMBER, at_least=WIDENING[min(one.narrowest, other.narrowest)])
+    return None
 
 
 def common_type(kinds: Sequence[SqlType | None], habits: Habits) -> SqlType | None:
@@ -54,8 +57,10 @@ def wider(one: SqlType, other: SqlType, habits: Habits) -> SqlType:
     families = (one.family, other.family)
     if Family.FLOAT in families and not habits.lenient:
         return DOUBLE if DOUBLE in (one, other) else SqlType(Family.FLOAT)
-    if habits.lenient or Family.NUMBER in families or {one.name, other.name} & UNUSUAL:
+    if habits.lenient or {one.name, other.name} & UNUSUAL:
         return NUMBER
+    if Family.NUMBER in families:
+        return SqlType(Family.NUMBER, at_least=WIDENING[max(one.narrowest, other.narrowest)])
     narrow, wide = sorted((one, other), key=lambda kind: WIDENING.index(kind.family))
     if wide.family is Family.DECIMAL:
         scales = [0 if kind.family in WHOLE else kind.scale for kind in (one, other)]

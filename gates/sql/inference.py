@@ -15,6 +15,7 @@ from gates.sql.coercion import (
     BOOLEAN,
     DATE,
     DOUBLE,
+    FRACTION,
     INTEGER,
     INTERVAL,
     MOMENTS,
@@ -156,7 +157,7 @@ class _Typing:
         kind = self._aggregated(node)
         if kind is None or kind.family not in NUMBERS:
             return None
-        on_postgres = {Family.FLOAT: DOUBLE, Family.NUMBER: NUMBER}.get(kind.family, SqlType(Family.DECIMAL))
+        on_postgres = {Family.FLOAT: DOUBLE, Family.NUMBER: FRACTION}.get(kind.family, SqlType(Family.DECIMAL))
         return self.by_engine(DOUBLE, on_postgres)
 
     def _aggregated(self, node: exp.Expr) -> SqlType | None:
@@ -188,7 +189,9 @@ class _Typing:
 
     def extracted(self, node: exp.Expr) -> SqlType | None:
         """BigQuery can also take a date out of a timestamp, and DuckDB a struct of several parts."""
-        return NUMBER if self.habits.engines and isinstance(node.this, exp.Var) else None
+        if not self.habits.engines or not isinstance(node.this, exp.Var):
+            return None
+        return FRACTION if node.name.lower() == "epoch" else NUMBER
 
     def array(self, node: exp.Expr) -> SqlType | None:
         if any(isinstance(item, exp.Query | exp.Comprehension) for item in node.expressions):
@@ -256,7 +259,8 @@ _RULES: dict[type[exp.Expr], _Rule] = {
         (_always(BOOLEAN), [exp.Boolean, exp.And, exp.Or, exp.Not, exp.Exists, exp.LogicalAnd, exp.LogicalOr]),
         (_always(BIGINT), [exp.Count, exp.RowNumber, exp.Rank, exp.DenseRank]),
         (_always(DOUBLE), [exp.PercentRank, exp.CumeDist, exp.Corr, exp.CovarPop, exp.CovarSamp]),
-        (_always(NUMBER), [exp.Sqrt, exp.Ln, exp.Log, exp.Exp, exp.Pow, exp.Sign]),
+        (_always(FRACTION), [exp.Sqrt, exp.Ln, exp.Log, exp.Exp, exp.Pow]),
+        (_always(NUMBER), [exp.Sign]),
         (_always(DATE), [exp.CurrentDate]),
         (_always(SqlType(Family.TIMESTAMP)), [exp.CurrentTimestamp]),
         (_on_engines(INTERVAL, INTERVAL), [exp.Interval]),

@@ -42,6 +42,13 @@ class SqlType:
     element: "SqlType | None" = None
     # A struct's members, in lower case. Empty if unknown.
     members: "tuple[tuple[str, SqlType | None], ...]" = ()
+    # For `Family.NUMBER`: the narrowest that it is on any engine. An average is no integer on either.
+    at_least: Family = Family.INTEGER
+
+    @property
+    def narrowest(self) -> int:
+        """A number's place in `WIDENING`, or the lowest that it may have."""
+        return WIDENING.index(self.at_least if self.family is Family.NUMBER else self.family)
 
     def __str__(self) -> str:
         return self.name or self.family.value
@@ -134,9 +141,7 @@ def fits(value: SqlType | None, target: SqlType | None) -> bool:
     if value is None or target is None:
         return True
     if value.family in NUMBERS and target.family in NUMBERS:
-        if Family.NUMBER in (value.family, target.family):
-            return True
-        return WIDENING.index(value.family) <= WIDENING.index(target.family)
+        return target.family is Family.NUMBER or value.narrowest <= target.narrowest
     if value.family is target.family:
         return fits(value.element, target.element)
     return (value.family, target.family) == (Family.DATE, Family.TIMESTAMP)

@@ -65,6 +65,8 @@ def postgres_type(connection, sql):
 def holds(claim, real):
     if real is None or real.family not in (NUMBERS if claim.family is Family.NUMBER else {claim.family}):
         return False
+    if claim.family is Family.NUMBER and real.narrowest < claim.narrowest:
+        return False
     if claim.element and not holds(claim.element, real.element):
         return False
     unsized = [re.sub(r"\(.*\)", "", str(kind).replace("varchar", "text")) for kind in (claim, real)]
