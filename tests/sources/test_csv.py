@@ -213,6 +213,19 @@ def test_a_folder_of_files_may_differ_in_order_and_compression(tmp_path):
         read(tmp_path, {"b": "integer"})
 
 
+@pytest.mark.parametrize(
+    ("content", "names"),
+    [
+        (",a,b\n0,x,1\n", ["column_1", "a", "b"]),
+        ("Exported:,2025-01-01\na,b\nx,1\n", ["a", "b"]),
+        ("a\n1,5\n2,5\n", ["a"]),
+    ],
+)
+def test_the_header_is_found_with_no_catalog_to_go_by(tmp_path, content, names):
+    (tmp_path / "t.csv").write_text(content)
+    assert list(inferred(tmp_path)) == names
+
+
 def test_types_are_inferred_without_losing_anything(tmp_path):
     (tmp_path / "t.csv").write_text(
         "Order ID,Zip,Big,Price (€),Ratio,Paid?,Day,At,Empty,2024 %,Order ID,\n"

@@ -4,6 +4,7 @@ from decimal import Decimal
 import duckdb
 import psycopg
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from gates.errors import PlainError
@@ -11,6 +12,7 @@ from gates.plane.config import SourceSettings
 from gates.plane.sampling.scratch import Scratch
 from gates.plane.sources.base import Source
 from gates.plane.sources.extract import Demand
+from gates.plane.sources.postgres import PostgresSource
 from gates.plane.sources.registry import source_for
 from gates.project.model import Column
 from tests.support.postgres import needs_postgres, new_database
@@ -109,6 +111,26 @@ def test_a_postgres_that_cannot_be_read_gives_no_secret_away(tmp_path, monkeypat
     with pytest.raises(PlainError, match="The source raw cannot be read") as raised:
         read(tmp_path, {"a": "text"}, {"raw": {"postgres": "${RL_TEST_DSN}"}})
     assert "hunter2" not in str(raised.value)
+
+
+@needs_postgres
+def test_two_schemas_of_one_database_are_read_together(tmp_path, monkeypatch):
+    url, create = new_database(), "create schema s; create table s.t as select 1 as n; create table t as select 2 as n"
+    run(url, create)
+    with duckdb.connect(tmp_path / "wh.duckdb") as connection:
+        connection.execute(create)
+    extract = PostgresSource.extract
+
+    def extract_and_write(*arguments):
+        extracted = extract(*arguments)
+        run(url, "insert into s.t values (3); insert into t values (3)")
+        return extracted
+
+    monkeypatch.setattr(PostgresSource, "extract", extract_and_write)
+    job = job_reading(table("s.t", {"n": "integer"}), table("raw.t", {"n": "integer"}))
+    for source in ({"postgres": url}, {"duckdb": "wh.duckdb"}):
+        sample = draw(tmp_path, job, {"s": source, "raw": source})
+        assert {name: each.rows["n"].to_pylist() for name, each in sample.tables.items()} == {"s.t": [1], "raw.t": [2]}
 
 
 def test_iceberg_reads_the_current_snapshot_and_names_it(tmp_path):
@@ -212,6 +234,14 @@ def test_what_cannot_be_read_is_said_plainly(tmp_path, files, source, said):
     with pytest.raises(PlainError, match=said) as raised:
         read(tmp_path, {"a": "text"}, source)
     assert "canary" not in str(raised.value)
+
+
+def test_a_parquet_column_of_nothing_but_nulls_takes_any_type(tmp_path):
+    pq.write_table(pa.table({"a": [None], "b": [None]}), tmp_path / "t.parquet")
+    assert draw(tmp_path, job_reading(table("raw.t", {"a": "date", "b": None}))).tables["raw.t"].types == (
+        "DATE",
+        "VARCHAR",
+    )
 
 
 def test_a_name_that_is_only_like_the_declared_one_is_not_taken_for_it(tmp_path):

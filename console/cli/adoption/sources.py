@@ -41,7 +41,7 @@ def new_sources(
         place = _relative(file, root)
         sources += _schemas(root, name, stored, "duckdb", place, place)
     for number, argument in enumerate(postgres):
-        name, stored, dsn = _split(argument)
+        name, stored, dsn = (None, None, argument) if _LIBPQ_KEYS.match(argument) else _split(argument)
         variable = f"{name or 'postgres'}{'' if name or not number else number + 1}_DSN".upper()
         sources += _schemas(root, name, stored, "postgres", _without_secret(dsn, variable, note), dsn)
     names = [source.name for source in sources]
@@ -53,7 +53,7 @@ def new_sources(
 
 def _split(argument: str) -> tuple[str | None, str | None, str]:
     """`NAME=PLACE`, `NAME:SCHEMA=PLACE` or `PLACE`."""
-    named = None if _LIBPQ_KEYS.match(argument) else _NAMED.fullmatch(argument)
+    named = _NAMED.fullmatch(argument)
     return (sql_name(named["name"]), named["stored"], named["rest"]) if named else (None, None, argument)
 
 

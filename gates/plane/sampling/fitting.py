@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from gates.plane.sources.types import size_of
+from gates.plane.sources.types import NO_TYPE, size_of
 from gates.project.names import quote
 from gates.sql.types import NUMBERS, Family, SqlType, parse_type
 
@@ -35,6 +35,8 @@ class Fit:
 def fit(name: str, stored: str, target: str, declared: SqlType | None) -> Fit:
     """`stored` and `target` are DuckDB's names for the types."""
     column = quote(name)
+    if stored == NO_TYPE:
+        return Fit(name, f"NULL::{target}")
     was, wanted = parse_type(stored), parse_type(target)
     if stored == target or (was and wanted and was.name == wanted.name and was.name):
         return Fit(name, column, _too_long(column, declared))

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
-from itertools import chain, count, zip_longest
+from itertools import count
 from pathlib import Path
 
 from sqlglot.errors import SqlglotError
@@ -14,7 +14,7 @@ from gates.plane.sampling.blocks import Block
 from gates.plane.sampling.probes import Prober
 from gates.plane.sampling.search import Search
 from gates.plane.sampling.shelf import FURTHER, Guidance, Shelf
-from gates.plane.sampling.take import NEAR_ROWS, WANTED_SHARE
+from gates.plane.sampling.take import NEAR_ROWS, WANTED_SHARE, in_turn
 from gates.plane.sampling.translate import Readable, Translator
 from gates.plane.sources.extract import OutOfTime
 from gates.project.model import Project, Table
@@ -61,7 +61,7 @@ def guide(job: PlaneJob, shelves: Mapping[str, Shelf], cap: int, seconds: float,
                     late = True
                 prober.drop(search.tables)
             pending, horizon = further[::-1], horizon * FURTHER
-    wanted = {name: _in_turn([found.get(root, {}).get(name, []) for root in roots])[:cap] for name in shelves}
+    wanted = {name: in_turn([found.get(root, {}).get(name, []) for root in roots])[:cap] for name in shelves}
     return Guidance(wanted, late, tuple(sorted(unmet)))
 
 
@@ -113,8 +113,3 @@ def _large_tables(root: Block) -> set[str]:
         seen |= below
         pending += below
     return {name for block in seen for name in block.numbers.values()}
-
-
-def _in_turn(wishes: list[list[int]]) -> list[int]:
-    """Each model's first row, then each one's second, so that a cut at any length is fair."""
-    return [number for number in dict.fromkeys(chain.from_iterable(zip_longest(*wishes))) if number is not None]

@@ -89,7 +89,10 @@ class Stocking:
         if schema is None:
             return None
         if schema not in self._sources:
-            self._sources[schema] = open_source(self.plane, schema)
+            source = open_source(self.plane, schema)
+            for other in self._sources.values():
+                source.share(other)
+            self._sources[schema] = source
         return self._sources[schema]
 
     def _stock(self, source: Source, stored: str, table: Table, further: int = 0, deadline: float = 0) -> Stocked:

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 
 import duckdb
 import pyarrow as pa
@@ -10,13 +10,14 @@ import pyarrow as pa
 from gates.plane.sampling.shelf import Shelf
 from gates.plane.sampling.shelving import check
 from gates.plane.sources.names import literal
-from gates.project.names import quote
 
 # Parquet is read a row group at a time, and this is DuckDB's size for one. Staying inside it keeps a draw cheap.
 NEAR_ROWS = 122_880
 # The rest of the cap is always left to other rows.
 WANTED_SHARE = 0.8
 _NULLS_A_COLUMN = 3
+_FIRST_ROWS = 2048
+_MAX_SEARCHES = 50
 
 
 def take(connection: duckdb.DuckDBPyConnection, shelf: Shelf, wanted: Sequence[int], cap: int) -> pa.Table:
@@ -34,9 +35,15 @@ def take(connection: duckdb.DuckDBPyConnection, shelf: Shelf, wanted: Sequence[i
     items = [
         f"{fit.value}{'::VARCHAR' * (kind == 'TIMETZ')}" for fit, kind in zip(shelf.fits, shelf.types, strict=True)
     ]
-    query = f"SELECT {', '.join(f'{item} AS {quote(str(n))}' for n, item in enumerate(items))} FROM {shelf.scan}"
-    table = connection.sql(f"{query} WHERE {condition} ORDER BY {shelf.number}").to_arrow_table()
-    return table.rename_columns([column.name for column in shelf.columns])
+    table = connection.sql(
+        f"SELECT {shelf.number}, {', '.join(items)} FROM {shelf.scan} WHERE {condition}"
+    ).to_arrow_table()
+    table = table.rename_columns(["", *(column.name for column in shelf.columns)])
+    # They nearly always come in order, and sorting would hold them in memory twice.
+    order = table.column(0).to_pylist()
+    return (
+        table if order == sorted(order) else table.take(sorted(range(len(order)), key=order.__getitem__))
+    ).remove_column(0)
 
 
 def _choose(connection: duckdb.DuckDBPyConnection, shelf: Shelf, wanted: Sequence[int], cap: int) -> list[int]:
@@ -52,16 +59,27 @@ def _choose(connection: duckdb.DuckDBPyConnection, shelf: Shelf, wanted: Sequenc
 
 
 def _with_nulls(connection: duckdb.DuckDBPyConnection, shelf: Shelf) -> list[int]:
-    """Every column's first NULL, then every column's second."""
+    """Every column's first NULL, then every column's second. Most show in the first rows; the rest are sought."""
     full = _never_null(connection, shelf)
-    searches = " UNION ALL ".join(
-        f"(SELECT row_number() OVER () AS turn, {shelf.number} AS number FROM {shelf.scan} "
-        f"WHERE {fit.value} IS NULL AND {shelf.first(shelf.checked)} LIMIT {_NULLS_A_COLUMN})"
-        for fit in shelf.fits
-        if fit.stored not in full
-    )
-    found = connection.execute(searches).fetchall() if searches else []
-    return list(dict.fromkeys(number for _, number in sorted(found)))
+    tests = [f"{fit.value} IS NULL" for fit in shelf.fits if fit.stored not in full]
+    if not tests:
+        return []
+    firsts = ", ".join(f"min(CASE WHEN {test} THEN {shelf.number} END, {_NULLS_A_COLUMN})" for test in tests)
+    (found,) = connection.execute(f"SELECT {firsts} FROM {shelf.scan} WHERE {shelf.first(_FIRST_ROWS)}").fetchall()
+    searches = [
+        f"(SELECT list(number) FROM (SELECT {shelf.number} AS number FROM {shelf.scan} "
+        f"WHERE {test} AND {shelf.first(shelf.checked)} LIMIT {_NULLS_A_COLUMN}))"
+        for test, numbers in zip(tests, found, strict=True)
+        if not numbers
+    ]
+    if searches:
+        found += connection.execute(f"SELECT {', '.join(searches[:_MAX_SEARCHES])}").fetchall()[0]
+    return in_turn([sorted(numbers) for numbers in found if numbers])
+
+
+def in_turn(wishes: list[list[int]]) -> list[int]:
+    """The first of each list, then the second of each, so that a cut at any length is fair."""
+    return [number for number in dict.fromkeys(chain.from_iterable(zip_longest(*wishes))) if number is not None]
 
 
 def _never_null(connection: duckdb.DuckDBPyConnection, shelf: Shelf) -> set[str]:

@@ -40,6 +40,9 @@ class Source(ABC):
     def extract(self, table: str, demand: Demand) -> Extract:
         """The same rows in the same order, for as long as the table does not change."""
 
+    def share(self, other: "Source") -> None:  # noqa: B027 (only a database has a snapshot to share)
+        """Read from the same snapshot as `other`, if that is another schema of the same database."""
+
     def neighbours(self) -> list[str]:
         """The schemas of its database that hold tables."""
         return []

@@ -10,7 +10,8 @@ import duckdb
 
 from gates.plane.sources.extract import DataFault, OutOfTime, check_time
 
-MEMORY = "192MB"
+# A search's joins go to disk past this, which keeps memory flat. Reading needs more only for very wide rows.
+_SEARCH_MEMORY, _READ_MEMORY = "192MB", "1GB"
 
 
 def connect(spill: Path | None = None) -> duckdb.DuckDBPyConnection:
@@ -18,7 +19,7 @@ def connect(spill: Path | None = None) -> duckdb.DuckDBPyConnection:
     connection = duckdb.connect(
         config={
             "threads": 1,
-            "memory_limit": MEMORY,
+            "memory_limit": _SEARCH_MEMORY if spill else _READ_MEMORY,
             "temp_directory": str(spill or ""),
             "max_temp_directory_size": "2GB",
             "autoinstall_known_extensions": False,

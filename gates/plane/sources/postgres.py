@@ -65,6 +65,10 @@ class PostgresSource(Source):
     def neighbours(self) -> list[str]:
         return list(dict.fromkeys(schema for schema, _ in self._rows(_TABLES)))
 
+    def share(self, other: Source) -> None:
+        if isinstance(other, PostgresSource) and other.settings.postgres == self.settings.postgres:
+            self._connection = other._connection
+
     def version(self, table: str) -> None:
         return None
 

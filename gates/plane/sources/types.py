@@ -5,6 +5,8 @@ import re
 from gates.sql.types import Family, SqlType, parse_type
 
 MAX_DIGITS = 38
+# Of a column that was written with nothing but NULLs.
+NO_TYPE = '"NULL"'
 
 _BY_FAMILY = {
     Family.TEXT: "VARCHAR",
@@ -41,6 +43,8 @@ def duckdb_type(declared: str | None, dialect: str = "portable") -> str | None:
 
 def declarable(duckdb_name: str) -> str:
     """DuckDB's name for a type, as a catalog would declare it. An enum's type lists its values, so it goes."""
+    if duckdb_name == NO_TYPE:
+        return "VARCHAR"
     return re.sub(r"^FLOAT\b", "REAL", re.sub(r"ENUM\((?:'(?:[^']|'')*'(?:, )?)*\)", "VARCHAR", duckdb_name))
 
 

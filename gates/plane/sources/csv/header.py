@@ -73,7 +73,12 @@ def _by_shape(rows: list[tuple[int, list[str]]], width: int) -> int:
     used = len({position for _, cells in rows for position, cell in enumerate(cells[:width]) if cell.strip()})
     for start, cells in rows:
         filled = [cell.strip() for cell in cells if cell.strip()]
-        if len(filled) >= used or (len(filled) > max(2, used * 0.6) and len(set(filled)) == len(filled)):
+        if len(filled) == 2 and filled[0].endswith(":"):
+            continue
+        # pandas leaves the name of its index blank.
+        if len(filled) + (not cells[0].strip()) >= used or (
+            len(filled) > max(2, used * 0.6) and len(set(filled)) == len(filled)
+        ):
             return start
     return rows[0][0]
 

@@ -22,6 +22,7 @@ MAX_ROWS = 1_000_000
 _MAX_SCALE = 6
 # Postcodes, phone numbers and account numbers.
 _CODE = re.compile(r"0\d.*|\+\d{7,}|\+?\d+( \d+)*(?<! \d{3})(?<= \d\d)|\(\d+\) ?\d.*")
+_SMALL = re.compile(r"[1-9][0-9]{0,6}")
 _TRUTHS = frozenset({"true", "false", "yes", "no", "wahr", "falsch", "vrai", "faux"})
 
 
@@ -36,10 +37,13 @@ class _Evidence:
     timed: bool = False
     zoned: bool = False
 
-    def add(self, cell: str) -> None:
-        self.seen = True
+    def add(self, cells: set[str]) -> None:
+        self.seen |= bool(cells)
+        # Whole numbers of fewer than eight digits tell nothing but how large they get.
+        if small := set(filter(_SMALL.fullmatch, cells)):
+            cells = cells - small | {max(small, key=int)}
         tests = {"boolean": self._boolean, "number": self._number, "moment": self._moment, "time": self._time}
-        self.possible = {kind for kind in self.possible if tests[kind](cell)}
+        self.possible = {kind for kind in self.possible if all(map(tests[kind], cells))}
 
     def type(self, usual_mark: str) -> str:
         if not self.seen or not self.possible:
@@ -109,10 +113,8 @@ def infer_columns(files: Sequence[Path], settings: CsvSettings, shown: Callable[
             for batch in batches(islice(table.rows, left), len(names)):
                 left -= len(batch)
                 for column, cells in zip(evidence, zip(*batch, strict=True), strict=False):
-                    for cell in set(map(str.strip, set(cells))) - blank:
-                        if not column.possible:
-                            break
-                        column.add(cell)
+                    if column.possible:
+                        column.add(set(map(str.strip, cells)) - blank)
     proven = {next(iter(c.sizes)) for c in columns.values() if "number" in c.possible and len(c.sizes) == 1}
     usual = settings.decimal or (proven.pop() if len(proven) == 1 else mark) or "point"
     return [Column(name, found.type(usual)) for name, found in columns.items() if found.seen or name not in unnamed]

@@ -15,14 +15,15 @@ _BODIES = {
     "comma": re.compile(r"(\d*|[1-9]\d{0,2}([. '])\d{3}(?:\2\d{3})*)(?:,(?P<fraction>\d*))?"),
 }
 _SIGNS = str.maketrans("−’", "-'")
-_PLAIN = re.compile(r"-?[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,})")
+# Three digits after it could be a group of thousands.
+SURELY_POINT = re.compile(r"-?[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,})")
 # A spreadsheet shows a number of twelve digits or more as 1.23457E+11, and saves what it shows.
 _SHORTENED = Decimal("1e11")
 
 
 def read_number(text: str, exact: bool) -> dict[str, str]:
     """The number in plain digits, under each decimal mark that can read it."""
-    if _PLAIN.fullmatch(text):
+    if SURELY_POINT.fullmatch(text):
         return {"point": text}
     text = unicodedata.normalize("NFKC", text).translate(_SIGNS)
     if text.startswith("(") and text.endswith(")"):

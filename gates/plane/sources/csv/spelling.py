@@ -4,10 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import filterfalse
 
 from gates.plane.config import CsvSettings
 from gates.plane.sources.csv import dates
-from gates.plane.sources.csv.numbers import read_number
+from gates.plane.sources.csv.numbers import SURELY_POINT, read_number
 from gates.plane.sources.csv.table import EMPTY_TEXT, NULL_WORDS
 from gates.sql.types import NUMBERS, Family
 
@@ -16,10 +17,8 @@ TRUTHS = {
     **dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "falsch", "faux", "falso", "nein", "non"), "false"),
 }
 MOMENTS = (Family.DATE, Family.TIMESTAMP)
-_AS_IT_STANDS = {
-    "number": re.compile(r"-?[0-9]+"),
-    "moment": re.compile(r"\d{4}-\d\d-\d\d(?: \d\d:\d\d:\d\d(?:\.\d+)?(?:[-+]\d\d(?::\d\d)?)?)?", re.ASCII),
-}
+_WHOLE = re.compile(r"-?[0-9]+")
+_ISO_MOMENT = re.compile(r"\d{4}-\d\d-\d\d(?: \d\d:\d\d:\d\d(?:\.\d+)?(?:[-+]\d\d(?::\d\d)?)?)?", re.ASCII)
 
 
 @dataclass
@@ -43,20 +42,31 @@ class Speller:
     def is_text(self) -> bool:
         return self.family in (None, Family.TEXT)
 
-    def respell(self, cells: Sequence[str], lines: Sequence[int]) -> list[str | None]:
-        # Reversed, so that each cell keeps its first line.
-        first_lines = dict(zip(reversed(cells), reversed(lines), strict=True))
-        for word in NULL_WORDS & first_lines.keys():
-            self.null_words.setdefault(word, first_lines[word])
-        changed: dict[str, str | None] = dict.fromkeys(("", *self.nulls))
+    def respell(self, cells: Sequence[str], lines: Sequence[int]) -> Sequence[str | None]:
+        distinct = set(cells)
+        for word in NULL_WORDS & distinct:
+            self.null_words.setdefault(word, lines[cells.index(word)])
+        changed: dict[str, str | None] = dict.fromkeys(distinct & {"", *self.nulls})
         if self.is_text:
-            changed.setdefault(EMPTY_TEXT, "")
-        else:
-            kind = "number" if self.family in NUMBERS else "moment" if self.family in MOMENTS else None
-            plain = _AS_IT_STANDS.get(kind or "")
-            odd = [cell for cell in first_lines if cell not in changed and not (plain and plain.fullmatch(cell))]
+            changed |= dict.fromkeys((distinct & {EMPTY_TEXT}) - changed.keys(), "")
+        elif odd := self._odd(distinct - changed.keys()):
+            # Reversed, so that each cell keeps its first line.
+            first_lines = dict(zip(reversed(cells), reversed(lines), strict=True))
             changed |= {cell: self._respell(cell.strip(), first_lines[cell]) for cell in odd}
-        return [changed.get(cell, cell) for cell in cells]
+        return list(map(changed.get, cells, cells)) if changed else cells
+
+    def _odd(self, cells: set[str]) -> list[str]:
+        """Those that may need respelling, which in most files are none."""
+        if self.family in MOMENTS:
+            return list(filterfalse(_ISO_MOMENT.fullmatch, cells))
+        if self.family not in NUMBERS:
+            return list(cells)
+        fractions = list(filterfalse(_WHOLE.fullmatch, cells))
+        if self.convention != "point":
+            return fractions
+        odd = list(filterfalse(SURELY_POINT.fullmatch, fractions))
+        self.votes += Counter(point=len(fractions) - len(odd))
+        return odd
 
     def _respell(self, cell: str, line: int) -> str | None:
         if cell in ("", EMPTY_TEXT) or (self.settings.nulls is None and cell in NULL_WORDS):

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from gates.plane.config import CsvSettings
 from gates.plane.sources.csv.encoding import open_text, unknown_encoding
@@ -94,8 +94,9 @@ def _marking_empty_text(lines: Iterable[str], delimiter: str) -> Iterator[str]:
 def _records(lines: Iterable[str], delimiter: str, spaced: bool, first: int, shown: str) -> Iterator[list[Any]]:
     reader, line = csv.reader(lines, delimiter=delimiter, skipinitialspace=spaced, strict=True), first
     try:
-        for cells in reader:
-            yield [*cells, line]
+        for cells in cast(Iterator[list[Any]], reader):
+            cells.append(line)
+            yield cells
             line = first + reader.line_num
     except csv.Error:
         raise DataFault(f"has a quote that is not closed, or not doubled, at line {line} of {shown}") from None
@@ -104,8 +105,9 @@ def _records(lines: Iterable[str], delimiter: str, spaced: bool, first: int, sho
 def _data(records: Iterator[list[Any]], header: list[str], shown: str, settings: CsvSettings) -> Iterator[list[Any]]:
     """Leaves out blank rows, and the header where files were joined. A row of the wrong width waits for the footer."""
     width, named = len(header), max(position for position, cell in enumerate(header, 1) if cell.strip())
+    suspect = {"", header[0].strip(), EMPTY_TEXT}
     for row in records:
-        if len(row) == width + 1 and row[0].strip() not in ("", header[0].strip(), EMPTY_TEXT):
+        if len(row) == width + 1 and row[0].strip() not in suspect:
             yield row
             continue
         *cells, line = row
