@@ -41,7 +41,7 @@ _ORDER_BLIND = _names(
     "covar_pop covar_samp count_if countif median grouping rank dense_rank percent_rank cume_dist"
 )
 # NULL if any argument is, in every dialect.
-STRICT = _names("abs ceil floor length lower upper")
+STRICT = _names("abs floor length lower upper")
 
 
 def conduct_of(node: exp.Expr, name: str | None, dialect: str, declared: frozenset[str]) -> Conduct:

@@ -78,6 +78,9 @@ def interval(logic: Logic, words: Sequence[Word]) -> Term | None:
 
 
 def call(logic: Logic, words: Sequence[Word]) -> Term | None:
+    match words:
+        case (Term() as base, "^" | "**", Term() as power) if logic.kinds.engines:
+            return logic.terms.make("arithmetic", "^", base, power)
     operands = [word for word in words[2:-1:2] if isinstance(word, Term)]
     if list(words[1:]) != ["(", *[word for operand in operands for word in (",", operand)][1:], ")"]:
         return None
@@ -90,6 +93,10 @@ def call(logic: Logic, words: Sequence[Word]) -> Term | None:
         # PostgreSQL gives NULLIF the type in which it compares.
         case "NULLIF", [value, unless] if value.stable and _keeps_its_type(logic, value, unless):
             return choices.null_if(logic, value, unless)
+        case "POW" | "POWER", [base, power] if kinds.engines:
+            return logic.terms.make("arithmetic", "^", base, power)
+        case "CEIL" | "CEILING", [value]:
+            return logic.terms.make("strict call", "CEIL", value)
         case "MOD", [left, right] if kinds.engines:
             return constants.arithmetic(logic.terms, "%", left, right, kinds.dialect)
     return None

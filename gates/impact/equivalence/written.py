@@ -49,6 +49,8 @@ class Written:
         words = self._words(node, operands, others)
         if words is None:
             return self._terms.unknown()
+        if isinstance(node, exp.AggFunc) and words[1:3] == ("(", "ALL"):
+            words = (*words[:2], *words[3:])
         if not self._literal and (known := self._synonym(node, words)):
             return known
         # Should the place of a node be misjudged, what the tree has of it still counts.

@@ -33,6 +33,8 @@ equivalent:
   type aliases: ["select a::int8 as x, d::numeric(9,1) as y, a::varchar as z, s is null and true::bool as w from t1", "select cast(a as bigint) as x, cast(d as decimal(9, 1)) as y, a::text as z, s is null and true::boolean as w from t1"]
   time zone alias: [select ts::timestamptz::timestamp as x from t1, select cast(cast(ts as timestamp with time zone) as timestamp without time zone) as x from t1]
   interval: [select ts + interval '1 day' as x from t1, select ts + interval '1' day as x from t1]
+  other names: ["select a ^ 2 as x, pow(d, 2) as y, ceil(d) as z from t1", "select power(a, 2) as x, d ^ 2 as y, ceiling(d) as z from t1"]
+  all in an aggregate: [select count(all a) as x from t1, select count(a) as x from t1]
   quoted lower case: [select a from t1, 'select "a" from "t1"']
   needless parentheses: [select (a * b) + (-a) as x from t1 where (p), select a * b + -a as x from t1 where p]
   asc: [select a from t1 order by a limit 2, select a from t1 order by a asc nulls last limit 2]
