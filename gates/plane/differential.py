@@ -77,7 +77,7 @@ def _findings(step: Step, outcome: Outcome, limits: Limits, clues: Clues) -> Ite
     if not outcome.results_differ:
         return
     if not (model.statement and (likely := clues.get((step, None)))):
-        yield finding_at(model, None, "results_differ", _difference(outcome), _NO_CLUE)
+        yield finding_at(model, None, "results-differ", _difference(outcome), _NO_CLUE)
         return
     for number, clue in enumerate(likely):
         opening = "Another possible cause" if number else f"{_difference(outcome)} A likely cause"

@@ -72,7 +72,7 @@ def _findings(
     notes: list[Finding] = []
     for step, outcome in judged.items():
         if outcome.misfit:
-            notes.append(finding_at(step.model, None, "target_too_small", _MISFIT, "Widen the declared types."))
+            notes.append(finding_at(step.model, None, "target-too-small", _MISFIT, "Widen the declared types."))
         if outcome.failure is None:
             continue
         wanted = "(hidden)" if outcome.wanted in job.hidden else outcome.wanted

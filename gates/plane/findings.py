@@ -96,7 +96,7 @@ def failure_findings(
     """There are none for a failure that is not about one model: the gate's sentence tells of those."""
     if failure.error_class not in _WORDS:
         return []
-    model, rule = step.model, failure.error_class.value
+    model, rule = step.model, failure.error_class.value.replace("_", "-")
     message, instead = _WORDS[failure.error_class]
     message = message.format(engine=engine_label(engine), limits=limits, wanted=wanted)
     if failure.detail:

@@ -106,7 +106,7 @@ class Plane:
             try:
                 job, sample = drawing.result()
             except PlainError as error:
-                finding = Finding(self._name, 1, 1, "source_unavailable", "sources", str(error))
+                finding = Finding(self._name, 1, 1, "source-unavailable", "sources", str(error))
                 return PlaneOutcome(GateResult(Gate.DRY_RUN, State.COULD_NOT_RUN, NO_SAMPLE, findings=(finding,)))
             return trial.try_out(job, sample, lanes, deployed, self._file.limits, self._sandboxes, started, progress)
 

@@ -101,7 +101,7 @@ def test_an_error_on_the_second_engine_is_a_failure_with_a_place(both):
     assert [engine.error_class for engine in by_model(result)["zero"].engines] == [None, "division_by_zero"]
     assert [(each.line, each.construct) for each in findings_of(result, "zero")] == [(2, "amount / quantity")]
     (finding,) = findings_of(result, "function")
-    assert (finding.rule, finding.column, finding.construct) == ("unknown_function", 18, "round")
+    assert (finding.rule, finding.column, finding.construct) == ("unknown-function", 18, "round")
     assert "round(double precision, integer)" in finding.message
 
 

@@ -91,7 +91,7 @@ def test_an_unchanged_model_that_the_change_breaks_is(both):
     }
     result = both.run(job_of(models, unchanged=["middle"])).dry_run
     assert result.state == State.FAILED
-    assert [(each.model, each.rule) for each in result.findings] == [("marts.bottom", "input_failed")]
+    assert [(each.model, each.rule) for each in result.findings] == [("marts.bottom", "input-failed")]
 
 
 def test_a_model_that_the_plane_holds_is_sampled_and_not_built(tmp_path):

@@ -1,16 +1,16 @@
 """Engines that are elsewhere, down, killed, or set up with the project's own functions."""
 
-import os
-import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 import psutil
 import psycopg
 import pytest
 
 from gates.report.gate import State
+from tests.plane.test_cluster import alive, eventually
 from tests.plane.test_routing import in_database
 from tests.support.planes import by_model, job_of, open_plane
 from tests.support.postgres import needs_postgres, own_cluster
@@ -114,14 +114,20 @@ def test_a_plane_outlives_its_processes_and_closing_it_ends_them(tmp_path):
     others = set(me.children(recursive=True))
 
     def its_own():
-        return [child for each in me.children() if each not in others for child in (each, *each.children(True))]
+        everyone = {each.pid: each for each in me.children(recursive=True)}
+        for other in others:
+            with suppress(psutil.NoSuchProcess):
+                for each in (other, *other.children(recursive=True)):
+                    everyone.pop(each.pid, None)
+        return list(everyone.values())
 
     with open_plane(tmp_path, "duckdb", "postgres") as plane:
         assert plane.run(JOB).differential.state == State.PASSED
-        for process in its_own():
-            os.kill(process.pid, signal.SIGKILL)
-        psutil.wait_procs([each for each in its_own() if each.ppid() != me.pid], timeout=5)
-        time.sleep(0.1)
+        doomed = its_own()
+        for process in doomed:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+        eventually(lambda: not any(map(alive, doomed)))
         assert plane.run(JOB).differential.state == State.PASSED
     assert its_own() == []
 
@@ -139,7 +145,7 @@ def test_declared_functions_come_from_the_setup_files(tmp_path):
     with open_plane(tmp_path, engines=engines) as plane:
         result = plane.run(job).differential
         assert result.state == State.COULD_NOT_RUN
-        assert [(each.rule, each.construct) for each in result.findings] == [("function_not_set_up", "util.twice")]
+        assert [(each.rule, each.construct) for each in result.findings] == [("function-not-set-up", "util.twice")]
 
         twice = "create schema util; create function util.twice(x bigint) returns bigint language sql return x * 2"
         postgres.write_text(postgres.read_text() + twice)

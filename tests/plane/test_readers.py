@@ -83,7 +83,7 @@ def test_a_column_that_nothing_reads_need_not_fit_an_engine(tmp_path):
     with open_plane(tmp_path, "postgres", sources={"geo": {"files": "."}}) as plane:
         unread, read = (plane.run(job_of({"m": f"select {c} from geo.boxes"}, files=files)) for c in ("id", "xmin"))
     assert unread.dry_run.state == State.PASSED
-    assert (read.dry_run.state, read.dry_run.findings[0].rule) == (State.COULD_NOT_RUN, "load_failed")
+    assert (read.dry_run.state, read.dry_run.findings[0].rule) == (State.COULD_NOT_RUN, "load-failed")
 
 
 def test_an_incremental_dbt_model_finds_its_own_table_empty(both):
@@ -101,7 +101,7 @@ def test_values_that_do_not_fit_the_target_are_a_note(both):
         "down": "select sum(a) as a from marts.up",
     }
     outcome = both.run(job_of(models))
-    assert [(note.model, note.rule) for note in outcome.dry_run.notes] == [("marts.up", "target_too_small")]
+    assert [(note.model, note.rule) for note in outcome.dry_run.notes] == [("marts.up", "target-too-small")]
     assert outcome.differential.state == State.PASSED
 
 
