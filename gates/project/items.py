@@ -20,7 +20,8 @@ def resource_of(declared: Declared) -> Resource:
 
 
 def resources_of(project: Project) -> tuple[Resource, ...]:
-    return tuple(map(resource_of, (*project.models.values(), *project.tables.values(), *project.exposures.values())))
+    declared: list[Declared] = [*project.models.values(), *project.tables.values(), *project.exposures.values()]
+    return tuple(map(resource_of, declared))
 
 
 def items_between(base: Project, head: Project, *, every_model: bool = False) -> tuple[Item, ...]:

@@ -94,7 +94,7 @@ class _Composer:
         return root or Node({}, 0, 0)
 
     def _node(self, event: Any, depth: int) -> Node:
-        start = event.start_mark.index
+        start, end = event.start_mark.index, event.end_mark.index
         node = self._alias(event) if isinstance(event, yaml.AliasEvent) else None
         if depth + (node.height if node else 1) - 1 > MAX_DEPTH:
             raise YamlSyntaxError(start, f"The file is nested deeper than the limit of {MAX_DEPTH} levels.")
@@ -103,7 +103,7 @@ class _Composer:
         if event.tag not in (None, _STRING_TAG):
             raise YamlSyntaxError(start, "YAML tags are not read. Put text that starts with `!` in quotes.")
         if isinstance(event, yaml.ScalarEvent):
-            node = Node(event.value, start, event.end_mark.index, event.style or "", as_text=event.tag is not None)
+            node = Node(event.value, start, end, event.style or "", as_text=event.tag is not None)
         else:
             node = self._collection(event, depth)
         if event.anchor:

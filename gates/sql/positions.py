@@ -5,7 +5,7 @@ cover are therefore widened, a token at a time, until they parse to that same no
 """
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from sqlglot import exp
 from sqlglot.dialects.dialect import Dialect
@@ -148,7 +148,7 @@ class Positions:
             return False
 
 
-def _read_as(node: exp.Expr, readable: "dict[type[exp.Expr], object]") -> type[exp.Expr]:
+def _read_as(node: exp.Expr, readable: "Mapping[type[exp.Expr], object]") -> type[exp.Expr]:
     if isinstance(node.parent, exp.From | exp.Join) and node.arg_key == "this":
         return exp.Table
     if isinstance(node, exp.UNWRAPPED_QUERIES):

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 class IcebergSource(Source):
     has_exact_names = False
+
     def tables(self) -> Sequence[str]:
         with self._faults():
             return sorted(identifier[-1] for identifier in self._catalog.list_tables(self._namespace))
@@ -61,7 +62,7 @@ class IcebergSource(Source):
         try:
             from pyiceberg.catalog import load_catalog
         except ImportError:
-            raise self.unreachable("Iceberg needs an extra: pip install 'redline-gates[iceberg]'") from None
+            raise self.unreachable("Iceberg needs Redline's extra `iceberg`, which is pyiceberg") from None
         given = (self.settings.iceberg or {}).items()
         properties = {key: expand(value) if isinstance(value, str) else str(value).lower() for key, value in given}
         # Left to itself, a SQL catalog creates its own tables, and a source is only ever read.
