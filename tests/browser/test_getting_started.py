@@ -1,15 +1,12 @@
 """Follows docs/getting-started.md: its commands as written, and only controls that it names."""
 
-import os
 import re
-import subprocess
-import sys
-from pathlib import Path
 
 from playwright.sync_api import expect
 
 from tests.support import browser as pages
-from tests.support.processes import ROOT, clean_environment
+from tests.support import manual
+from tests.support.processes import ROOT
 from tests.support.server import Server
 
 GUIDE = (ROOT / "docs" / "getting-started.md").read_text(encoding="utf-8")
@@ -17,13 +14,9 @@ PASSWORD = "a long password"
 
 
 def shell(blocks, folder):
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    settings = Path(folder, ".gitconfig")
+    settings = folder / ".gitconfig"
     settings.write_text("[user]\nname = author\nemail = author@example.com\n")
-    variables = clean_environment(PATH=path, GIT_CONFIG_GLOBAL=settings)
-    done = subprocess.run(["sh", "-ec", "".join(blocks)], cwd=folder, env=variables, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
+    return manual.follow("".join(blocks), folder, GIT_CONFIG_GLOBAL=settings)
 
 
 class Reader:
