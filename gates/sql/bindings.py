@@ -4,16 +4,16 @@ import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from gates.cache import SizedCache
 from gates.project.model import Relation
 from gates.sandbox.budget import BudgetSpent, budget
 from gates.sql.binding.statement import bind
 from gates.sql.bound import Bound, Shape
 from gates.sql.habits import habits_of
 from gates.sql.names import TableNames, table_names
-from gates.sql.parse import Parsed, parse
+from gates.sql.parse import CACHED_CHARACTERS, Parsed, parse
 
 MAX_SECONDS = 10
-_CACHED_CHARACTERS = 6_000_000
 _BINDINGS_OF_A_TEXT = 4
 
 
@@ -43,27 +43,17 @@ class Unbound:
         return bound
 
 
-@dataclass
-class _Cache:
-    statements: dict[tuple[str, str], Unbound] = field(default_factory=dict)
-    characters: int = 0
-
-
-_CACHE = _Cache()
+_RECENT: SizedCache[Unbound] = SizedCache(CACHED_CHARACTERS)
 
 
 def unbound(text: str, dialect: str) -> Unbound:
-    if known := _CACHE.statements.get((text, dialect)):
+    if known := _RECENT.get((text, dialect)):
         return known
     parsed = parse(text, dialect)
     names = TableNames({}, {}) if parsed.tree is None else table_names(parsed.tree, habits_of(dialect))
     statement = Unbound(parsed, names, tuple(dict.fromkeys(names.relations.values())))
-    if _CACHE.characters + len(text) > _CACHED_CHARACTERS:
-        forget()
-    _CACHE.statements[text, dialect] = statement
-    _CACHE.characters += len(text)
-    return statement
+    return _RECENT.put((text, dialect), statement, len(text))
 
 
 def forget() -> None:
-    _CACHE.statements, _CACHE.characters = {}, 0
+    _RECENT.clear()

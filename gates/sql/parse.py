@@ -2,8 +2,6 @@
 
 import hashlib
 import logging
-import threading
-from collections import OrderedDict
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Literal
@@ -13,6 +11,7 @@ from sqlglot.dialects.dialect import Dialect
 from sqlglot.errors import ParseError, TokenError
 from sqlglot.tokenizer_core import Token, TokenType
 
+from gates.cache import SizedCache
 from gates.sandbox.budget import BudgetSpent, budget
 from gates.sql.positions import CLOSERS, OPENERS, Positions, Span
 from gates.sql.retagging import retag_names
@@ -22,7 +21,8 @@ MAX_DEPTH = 200
 MAX_SECONDS = 2.5
 TOO_COMPLEX = "The statement is too complex to parse within the parser's budget."
 # A tree takes about a hundred times the memory of its text.
-_CACHED_CHARACTERS = 6_000_000
+# A parsed and bound statement takes about 250 bytes for each character, so this is about 600 MB.
+CACHED_CHARACTERS = 2_500_000
 _PARSED_AS = {"portable": "postgres", "sqlserver": "tsql", "synapse": "tsql", "glue": "spark", "mariadb": "mysql"}
 
 # Its warnings quote the author's SQL.
@@ -77,33 +77,12 @@ def sqlglot_dialect(dialect: str) -> Dialect:
         return Dialect()
 
 
-class _Recent:
-    """The results used last, up to a total length of text."""
-
-    def __init__(self) -> None:
-        self._results: OrderedDict[tuple[str, str], Parsed] = OrderedDict()
-        self._characters = 0
-        self._lock = threading.Lock()
-
-    def get(self, text: str, dialect: str) -> Parsed:
-        key = (text, dialect)
-        with self._lock:
-            if key not in self._results:
-                self._results[key] = _parse_within_limits(text, dialect)
-                self._characters += len(text)
-            self._results.move_to_end(key)
-            parsed = self._results[key]
-            while self._characters > _CACHED_CHARACTERS:
-                self._characters -= len(self._results.popitem(last=False)[1].text)
-            return parsed
-
-
-_RECENT = _Recent()
+_RECENT: SizedCache[Parsed] = SizedCache(CACHED_CHARACTERS)
 
 
 def parse(text: str, dialect: str) -> Parsed:
     """Never raises."""
-    return _RECENT.get(text, dialect)
+    return _RECENT.get((text, dialect)) or _RECENT.put((text, dialect), _parse_within_limits(text, dialect), len(text))
 
 
 def _parse_within_limits(text: str, dialect: str) -> Parsed:

@@ -3,6 +3,7 @@
 A long run: `python -m tests.support.soundness FIRST_SEED COUNT`.
 """
 
+import gc
 import random
 import sys
 from collections import Counter
@@ -108,6 +109,7 @@ def try_pairs(seeds, engines):
 
 def main(first, count):
     sys.setrecursionlimit(RECURSION_LIMIT // 4)
+    gc.set_threshold(200_000, 50, 50)  # as in the sandbox, the cached trees make collections slow
     engines, total = {"duckdb": duckdb_engine(), "postgres": postgres_engine()}, Counter()
     for start in range(first, first + count, 500):
         counts, wrong, missed = try_pairs(range(start, min(start + 500, first + count)), engines)
