@@ -1,5 +1,7 @@
 """`rl`: finds a command by name and imports only that one, so that `rl gates` and `rl --help` start at once."""
 
+import atexit
+import gc
 import importlib
 import os
 import sys
@@ -75,6 +77,10 @@ def rl() -> None:
 
 def main() -> NoReturn:
     """Exit 1 means a failed gate or a refusal, so every fault of `rl` itself exits 2."""
+    # Most commands end within a second, much of it spent importing.
+    gc.set_threshold(50_000, 20, 20)
+    atexit.register(gc.freeze)
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     try:
         exit_code = rl.main(prog_name="rl", standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:

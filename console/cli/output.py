@@ -23,7 +23,8 @@ def plain(text: str) -> str:
 
 
 def print_json(document: object) -> None:
-    click.echo(json.dumps(document, indent=2))
+    """Dataclasses print as their fields."""
+    click.echo(json.dumps(document, indent=2, default=vars))
 
 
 def progress(line: str) -> None:

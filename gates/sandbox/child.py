@@ -21,9 +21,7 @@ def serve(channel: Connection, modules: list[str]) -> None:
     try:
         for module in modules:
             importlib.import_module(module)
-        # Syntax trees are many small objects that live long; the default thresholds spend a third of the time on them.
         gc.freeze()
-        gc.set_threshold(50_000, 20, 20)
         while True:
             _answer(channel)
     finally:
@@ -43,6 +41,8 @@ def _answer(channel: Connection) -> None:
 
 
 def main() -> None:
+    # Modules and syntax trees are many small objects that live long, which the default thresholds walk again and again.
+    gc.set_threshold(200_000, 20, 20)
     channel, lifeline, WATCH.marker, memory = (int(word) for word in sys.argv[1:5])
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     with suppress(ValueError, OSError):  # macOS has no such limit

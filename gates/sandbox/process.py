@@ -115,6 +115,7 @@ class Sandbox:
         environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
         # Each allocator arena and each thread reserves address space, which the memory limit counts.
         environment |= {"TZ": "UTC", "PYTHONUTF8": "1", "MALLOC_ARENA_MAX": "2", "OMP_NUM_THREADS": "1"}
+        environment["PYDANTIC_DISABLE_PLUGINS"] = "1"  # or it reads the metadata of every installed package
         try:
             self._process = subprocess.Popen(
                 [sys.executable, "-m", "gates.sandbox.child", *map(str, (*passed, self._memory)), *self._preload],

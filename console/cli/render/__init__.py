@@ -7,7 +7,6 @@ from console.cli.render.annotations import as_github, as_sarif
 from console.cli.render.markdown import as_markdown
 from console.cli.render.text import as_text
 from gates.report.document import Report
-from gates.serial import to_json
 
 CI_FORMATS = ("markdown", "sarif", "github")
 
@@ -15,7 +14,7 @@ CI_FORMATS = ("markdown", "sarif", "github")
 def print_report(report: Report, output: str, *, folder: str = "", impact_only: bool = False) -> None:
     """`folder` is the project's place in its repository, which annotations need."""
     if output == "json":
-        document = to_json(report)
+        document = vars(report)
         print_json({key: document[key] for key in ("schema_version", "impact", "policy")} if impact_only else document)
     elif output == "sarif":
         print_json(as_sarif(report, folder))
