@@ -34,9 +34,9 @@ GET  /change-sets/CS/edit/?path=views/cs.sql   in  404 in  200 403 403 403
 POST /change-sets/CS/edit/?path=views/cs.sql   in  404 in  409 403 403 403  text=x expected_head=old
 POST /change-sets/CS/describe/                 in  404 in  302 403 302 302  title=New
 POST /change-sets/CS/submit/                   in  404 in  302 302 302 302
-POST /change-sets/CS/approve/                  in  404 in  403 302 302 302
-POST /change-sets/CS/apply/                    in  404 in  403 302 302 302
-POST /change-sets/CS/request-changes/          in  404 in  403 409 409 409  body=No
+POST /change-sets/CS/approve/                  in  404 in  403 302 302 302  revision=1
+POST /change-sets/CS/apply/                    in  404 in  403 302 302 302  revision=1
+POST /change-sets/CS/request-changes/          in  404 in  403 409 409 409  body=No revision=1
 POST /change-sets/CS/comment/                  in  404 in  302 302 302 302  body=Why
 POST /change-sets/CS/close/                    in  404 in  302 302 302 302
 POST /change-sets/CS/reopen/                   in  404 in  302 302 302 302
