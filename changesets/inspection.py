@@ -7,13 +7,13 @@ from datetime import datetime
 from pathlib import PurePosixPath
 from typing import TypeVar, TypeVarTuple
 
-from gates import chain
 from gates.errors import PlainError
 from gates.project.model import Project
 from gates.project.proposal import Artifacts, Request
 from gates.project.tree import Tree
 from gates.report.document import Resource
 from gates.report.finding import Finding
+from gates.sandbox.pool import STATIC
 from gates.sandbox.process import SandboxError
 
 T = TypeVar("T")
@@ -49,7 +49,7 @@ def snapshot_date(snapshot: bytes) -> datetime:
 
 def _in_sandbox(function: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
     try:
-        with chain.SANDBOXES.borrow() as sandbox:
+        with STATIC.borrow() as sandbox:
             return sandbox.call(function, *arguments, seconds=_SECONDS)
     except SandboxError:
         raise PlainError("It could not be read within the server's limits on time and memory.") from None

@@ -17,12 +17,12 @@ from changesets.lookup import mirror_of
 from changesets.models import Environment
 from changesets.notices.delivery import deliver_due
 from changesets.writing import locked, mark_moved
-from gates import chain
 from gates.errors import PlainError, class_and_place
 from gates.models import WorkerRecord
 from gates.release import RELEASE
 from gates.runs import leases
 from gates.runs.planes import embedded
+from gates.sandbox.pool import STATIC
 
 logger = logging.getLogger(__name__)
 
@@ -39,7 +39,7 @@ class Keeper:
         self._scan_after: dict[tuple[int, str], float] = {}
 
     def __enter__(self) -> Self:
-        chain.SANDBOXES.warm()
+        STATIC.warm()
         worker.stopping.clear()
         duties: list[tuple[Callable[[], object], float]] = [
             (self._report, 2),

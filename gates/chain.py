@@ -19,7 +19,7 @@ from gates.report.evidence import CatalogEvidence, DryRunEvidence
 from gates.report.gate import Gate, GateResult, Reason, State
 from gates.report.impact import Impact
 from gates.report.ruling import Ruling
-from gates.sandbox.pool import SandboxPool
+from gates.sandbox.pool import STATIC
 from gates.sandbox.process import SandboxError, SandboxTimeout
 from gates.verdict import decide
 
@@ -27,7 +27,6 @@ if TYPE_CHECKING:
     from gates.plane.plane import Plane
 
 STATIC_SECONDS = 600
-SANDBOXES = SandboxPool(preload=["gates.examination"])
 
 log = logging.getLogger(__name__)
 
@@ -55,7 +54,7 @@ def judge(request: Request, plane: Plane | None, progress: Callable[[str], None]
 def examine(request: Request, *, gates: bool = True) -> Examination:
     """Dialect, Catalog, impact and policy, in a sandbox. With `gates` off, impact and policy alone."""
     try:
-        with SANDBOXES.borrow() as sandbox:
+        with STATIC.borrow() as sandbox:
             examination = sandbox.call(_examine, request, gates, seconds=STATIC_SECONDS)
     except (SandboxError, PlainError, OSError) as error:
         sentence = results.OUT_OF_TIME if isinstance(error, SandboxTimeout) else results.FAULT

@@ -40,7 +40,6 @@ def check(
         raise click.UsageError("Give --base or --all, not both.")
     workspace = Workspace(find_root())
     plane_file = plane_file or find_plane_file(workspace.root)
-    chain.SANDBOXES.warm()
 
     def check_once(plane: "Plane | None") -> int:
         with progress_when_slow("Reading the project, and checking dialect, catalog and impact") as tell:

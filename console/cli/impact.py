@@ -52,7 +52,6 @@ def impact(fail_on: str, output: str, parrant_output: str | None, **options: Any
     if comparison.manifest and not comparison.base_manifest:
         raise PlainError("--manifest needs --base-manifest, from `dbt compile` on the base.")
     workspace = None if bare_artifacts else Workspace(find_root())
-    chain.SANDBOXES.warm()
     request = (_with_defaults(comparison) if bare_artifacts else comparison).request(workspace)
     with progress_when_slow("Working out what the change means and reaches"):
         report = chain.examine(request, gates=False).report

@@ -55,6 +55,10 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _BY_NAME:
             return None
+        if cmd_name in ("check", "impact") and not ctx.resilient_parsing:
+            from gates.sandbox.pool import STATIC
+
+            STATIC.warm()  # its imports then run beside ours
         module, attribute = _BY_NAME[cmd_name][0].split(":")
         command: click.Command = getattr(importlib.import_module(f"console.cli.{module}"), attribute)
         return command

@@ -1,6 +1,5 @@
 """The tables that each step reads: samples, and the results of the steps before it."""
 
-import re
 from collections import Counter
 from dataclasses import replace
 from functools import partial
@@ -16,8 +15,6 @@ from gates.plane.sampling.sample import Sample
 from gates.plane.shelf import Shelf
 from gates.plane.steps import Step, Steps
 
-_WORD = re.compile(r"\w+", re.ASCII)
-
 
 class Feed:
     def __init__(self, job: PlaneJob, steps: Steps, sample: Sample, shelf: Shelf) -> None:
@@ -27,14 +24,6 @@ class Feed:
         self._declared = {table.name: table.columns for table in shapes}
         # By step and engine, the columns whose types no target settles.
         self._own_columns: dict[Step, dict[str, tuple[ResultColumn, ...]]] = {}
-        # By sampled table, the words of its readers. Absent where one may read a column without naming it.
-        self._words: dict[str, set[str]] = {name: set() for name in sample.tables}
-        for step in steps.order:
-            for name in step.inputs.keys() & self._words.keys():
-                if step.planned.names_its_columns:
-                    self._words[name].update(_WORD.findall(step.sql.lower()))
-                else:
-                    del self._words[name]
 
     def missing(self, step: Step) -> str | None:
         """The name of an input that is not to be had."""
@@ -82,13 +71,7 @@ class Feed:
                 self._shelf.discard(built)
 
     def _sampled(self, name: str, engine: str) -> Load:
-        table = self._sample.tables[name]
-        if name in self._words:
-            names = table.rows.column_names
-            read = [n for n, each in enumerate(names) if each.lower() in self._words[name] or not _WORD.fullmatch(each)]
-            read = read or [0]
-            table = replace(table, rows=table.rows.select(read), types=tuple(table.types[n] for n in read))
-        return tables.sample_load(table, self._declared.get(name), engine)
+        return tables.sample_load(self._sample.tables[name], self._declared.get(name), engine)
 
     def _built(self, step: Step, engine: str) -> Load:
         own = self._own_columns[step].get(engine, ())

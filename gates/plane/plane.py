@@ -68,8 +68,10 @@ class Plane:
             return
         with suppress(OSError):
             self._sampler.warm()
+            # One that starts as fast as a sample is drawn would only take a core from the static gates.
             for pool in self._pools.values():
-                pool.warm()
+                if not pool.provider.starts_quickly:
+                    pool.warm()
 
     def run(self, job: PlaneJob, progress: Callable[[str], None] | None = None) -> PlaneOutcome:
         """Never raises."""

@@ -38,3 +38,7 @@ class SandboxPool:
         with self._lock:
             while self._idle:
                 self._idle.pop().close()
+
+
+# For all that needs no data. It is here, and not in the chain, so that `rl` can start one before it imports that.
+STATIC = SandboxPool(preload=["gates.examination"])

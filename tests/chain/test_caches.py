@@ -6,6 +6,7 @@ from gates import chain
 from gates.grants import EVERYTHING, Grants
 from gates.plane.plane import Plane
 from gates.project.proposal import Request
+from gates.sandbox.pool import STATIC
 from gates.serial import to_json
 from tests.support.projects import SHOP, plane_file, shop_tree, write_files
 
@@ -59,6 +60,6 @@ def test_cached_and_cold_agree_on_random_edits(tmp_path):
         warm = [chain.judge(request, plane) for request in asked]
     assert len({report.verdict.submit.sentence for report in warm}) > 2
     for request, report in zip(asked, warm, strict=True):
-        chain.SANDBOXES.close()
+        STATIC.close()
         with Plane(tmp_path / "plane.yml") as plane:
             assert steady(to_json(chain.judge(request, plane))) == steady(to_json(report))

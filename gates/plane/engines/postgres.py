@@ -48,6 +48,8 @@ _CLASSES = {
 }
 _NAME = r'(?:"(?:[^"]|"")+"|\w+)'
 _EQUATED = re.compile(rf"\b(\w{{1,63}})\W?\s*=(?=\s*[\w\"])|=\s*(?:{_NAME}\.){{0,3}}\W?(\w+)")
+_SELECT = re.compile(r"\bselect\b")
+_SELECT_THAT_RUNS_ONCE = re.compile(r"(?:\A|(?<!distinct )\b(?:from|join|as)\s*\()\s*select\b")
 _ROWS_WORTH_AN_INDEX = 200
 
 
@@ -148,9 +150,10 @@ class Postgres:
         """Statistics for the columns that it names. A correlated subquery scans once a row unless it has an index."""
         sql = sql.lower()
         words = set(re.findall(r"\w+", sql))
-        nested = sql.count("select") > 1
+        # A subquery in FROM or a CTE runs once. Any other may run once a row.
+        nested = len(_SELECT.findall(sql)) > len(_SELECT_THAT_RUNS_ONCE.findall(sql))
         named_tables = [relation for relation in self._unanalysed if relation[-1].lower() in words]
-        if not nested and "join" not in words and len(named_tables) < 2:  # there is one way to run it
+        if sql.count("select") < 2 and "join" not in words and len(named_tables) < 2:  # there is one way to run it
             return
         keys = {left or right for left, right in _EQUATED.findall(sql)} if nested else set()
         with self._as_loader() as loader:

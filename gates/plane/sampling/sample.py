@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class SampledTable:
     relation: Relation
-    # Columns are named and ordered as declared. UUID and JSON values are strings.
+    # The columns that the SQL can read, named and ordered as declared. UUID and JSON values are strings.
     rows: "pa.Table" = field(repr=False)
     # DuckDB's name for each column's type: the declared type or, where none is known, the data's own.
     types: tuple[str, ...]

@@ -15,6 +15,7 @@ from gates.errors import PlainError
 from gates.plane.config import PlaneFile
 from gates.plane.job import PlaneJob
 from gates.plane.sampling import steps
+from gates.plane.sampling.named_columns import named_columns
 from gates.plane.sampling.sample import Sample, SampledTable
 from gates.plane.sampling.scratch import Scratch
 from gates.plane.sampling.shelf import Guidance
@@ -62,9 +63,12 @@ class Sampler:
                     guidance = self._guide(stocking)
                 tables = {}
                 for name, stocked in stocking.stocked.items():
+                    shelf = stocked.shelf
+                    columns = named_columns(job, name, shelf.columns)
                     with faults_of(name, job):
-                        rows, shelf = self._take(sandbox, stocked, guidance.wanted.get(name, ())), stocked.shelf
-                    tables[name] = SampledTable(stocked.relation, rows, shelf.types, shelf.extract.snapshot)
+                        rows = self._take(sandbox, stocked, guidance.wanted.get(name, ()), columns)
+                    types = tuple(shelf.types[at] for at in columns)
+                    tables[name] = SampledTable(stocked.relation, rows, types, shelf.extract.snapshot)
                 return Sample(tables, guidance.late)
         except OutOfTime:
             raise PlainError("The sources could not be read within the plane's `limits.run_seconds`.") from None
@@ -127,13 +131,13 @@ class Sampler:
             self._guided.put(key, guidance, size=1 + sum(map(len, guidance.wanted.values())))
         return guidance
 
-    def _take(self, sandbox: Sandbox, stocked: Stocked, wanted: Sequence[int]) -> "pa.Table":
+    def _take(self, sandbox: Sandbox, stocked: Stocked, wanted: Sequence[int], columns: tuple[int, ...]) -> "pa.Table":
         # A folder holds one version of one table, and its name is never used again.
-        key = stocked.folder.path, tuple(wanted)
+        key = stocked.folder.path, tuple(wanted), columns
         rows = self._taken.get(key)
         if rows is None:
             seconds = self._plane.limits.run_seconds
-            rows = sandbox.call(steps.take, stocked.shelf, wanted, self._plane.sample.rows, seconds=seconds)
+            rows = sandbox.call(steps.take, stocked.shelf, wanted, columns, self._plane.sample.rows, seconds=seconds)
             if stocked.lasting:
                 self._taken.put(key, rows, rows.nbytes + 64 * len(wanted))
         return rows

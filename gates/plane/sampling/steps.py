@@ -31,11 +31,11 @@ def guide(job: PlaneJob, shelves: Mapping[str, Shelf], cap: int, seconds: float,
     return guide.guide(job, shelves, cap, seconds, spill)
 
 
-def take(shelf: Shelf, wanted: Sequence[int], cap: int) -> "pa.Table":
+def take(shelf: Shelf, wanted: Sequence[int], columns: Sequence[int], cap: int) -> "pa.Table":
     from gates.plane.sampling import take
 
     with _reading() as connection:
-        return take.take(connection, shelf, wanted, cap)
+        return take.take(connection, shelf, wanted, columns, cap)
 
 
 @cache

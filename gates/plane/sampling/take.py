@@ -20,7 +20,9 @@ _FIRST_ROWS = 2048
 _MAX_SEARCHES = 50
 
 
-def take(connection: duckdb.DuckDBPyConnection, shelf: Shelf, wanted: Sequence[int], cap: int) -> pa.Table:
+def take(
+    connection: duckdb.DuckDBPyConnection, shelf: Shelf, wanted: Sequence[int], columns: Sequence[int], cap: int
+) -> pa.Table:
     """`wanted` holds row numbers, the most wanted first. Rows come in the order in which they are stored."""
     condition = "true"
     if shelf.rows > cap:
@@ -32,13 +34,11 @@ def take(connection: duckdb.DuckDBPyConnection, shelf: Shelf, wanted: Sequence[i
         if shelf.rows > shelf.checked:
             check(connection, shelf, condition)
     # Arrow's time has no zone.
-    items = [
-        f"{fit.value}{'::VARCHAR' * (kind == 'TIMETZ')}" for fit, kind in zip(shelf.fits, shelf.types, strict=True)
-    ]
+    items = [shelf.fits[at].value + "::VARCHAR" * (shelf.types[at] == "TIMETZ") for at in columns]
     table = connection.sql(
         f"SELECT {shelf.number}, {', '.join(items)} FROM {shelf.scan} WHERE {condition}"
     ).to_arrow_table()
-    table = table.rename_columns(["", *(column.name for column in shelf.columns)])
+    table = table.rename_columns(["", *(shelf.columns[at].name for at in columns)])
     # They nearly always come in order, and sorting would hold them in memory twice.
     order = table.column(0).to_pylist()
     return (
