@@ -68,10 +68,8 @@ class Plane:
             return
         with suppress(OSError):
             self._sampler.warm()
-            # One that starts as fast as a sample is drawn would only take a core from the static gates.
             for pool in self._pools.values():
-                if not pool.provider.starts_quickly:
-                    pool.warm()
+                pool.warm()
 
     def run(self, job: PlaneJob, progress: Callable[[str], None] | None = None) -> PlaneOutcome:
         """Never raises."""

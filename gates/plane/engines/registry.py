@@ -25,7 +25,6 @@ class Provider:
     implementation: str
     # Whether a database of a run would outlive this process.
     is_external = False
-    starts_quickly = False
 
     def version(self) -> str | None:
         """None while it cannot be reached."""
@@ -45,7 +44,6 @@ class Provider:
 
 class EmbeddedDuckDB(Provider):
     implementation = "gates.plane.engines.duck:DuckDB"
-    starts_quickly = True
 
     def version(self) -> str | None:
         from importlib.metadata import version
