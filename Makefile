@@ -8,7 +8,7 @@ BIN = $(VENV)/bin
 # uv installs several times faster than pip, and compiles the libraries once so that no command has to.
 INSTALL = $(BIN)/python -m uv pip install --quiet --compile-bytecode --python $(BIN)/python
 
-.PHONY: demo install test lint format
+.PHONY: demo install tools test lint format
 
 demo: $(VENV)/.product
 	@exec $(BIN)/rl demo --home $(DEMO_HOME) $(if $(PORT),--port $(PORT))
@@ -16,8 +16,10 @@ demo: $(VENV)/.product
 install: $(VENV)/.product
 	@echo "rl is at $(abspath $(BIN))/rl"
 
-test: $(VENV)/.tools
+tools: $(VENV)/.tools
 	@bash .ci/system-tools $(VENV)
+
+test: tools
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 lint: $(VENV)/.tools
