@@ -17,7 +17,7 @@ from gates.sql.parse import TOO_COMPLEX, opening, parse
 MAX_FINDINGS = 500
 # The rules take time in proportion to the text, so only a fault of theirs spends this.
 _SECONDS = 20
-_FORM_RULES = ("limits", "syntax", "one_query", "no_templates", "analysable")
+_FORM_RULES = ("limits", "syntax", "one-query", "no-templates", "analysable")
 
 
 def check_dialect(model: Model, settings: Settings) -> tuple[Finding, ...]:
@@ -27,7 +27,7 @@ def check_dialect(model: Model, settings: Settings) -> tuple[Finding, ...]:
         return ()
     if statement.compiled and statement.file.endswith(".py"):
         message, instead = "This is a Python model, and the gates judge only SQL.", "Write the model in SQL."
-        return (statement.finding(*opening(statement.text), "one_query", message, instead, model=model.name),)
+        return (statement.finding(*opening(statement.text), "one-query", message, instead, model=model.name),)
     return tuple(
         statement.finding(found.place.start, found.place.end, rule, found.message, found.instead, model=model.name)
         for rule, found in refusals(statement.text, settings.dialect, settings.functions)

@@ -138,7 +138,8 @@ def _sentence(changes: list[Change], breaks: int, unresolved: int) -> str:
         counts = [(sum(each == kind for each, _ in reached), kind) for kind in ("model", "exposure")]
         reach = " and ".join(counted(count, kind) for count, kind in counts if count)
         ending = f"reaching {reach}" if reach else "with no known reach" if unresolved else "reaching nothing"
-        sentences = [f"{counted(len(breaking), 'breaking change')}, {ending}."]
+        noun = "new column" if all(change.kind == "added" for change in breaking) else "breaking change"
+        sentences = [f"{counted(len(breaking), noun)}, {ending}."]
     elif changes:
         sentences = ["Every edit is proven to give the same output."]
     else:

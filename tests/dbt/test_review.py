@@ -122,6 +122,6 @@ def test_findings_point_into_the_compiled_sql_and_name_the_source():
     assert (finding.file, finding.column, finding.rule, finding.compiled) == (
         "models/revenue.sql",
         8,
-        "named_outputs",
+        "named-outputs",
         True,
     )

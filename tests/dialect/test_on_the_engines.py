@@ -49,7 +49,7 @@ def test_portable_lacks_no_function_that_both_engines_have():
     lacking = [
         sql
         for name in shared
-        if not left_out.fullmatch(name) and rules(f"select {name}() as x") != ["no_system"]
+        if not left_out.fullmatch(name) and rules(f"select {name}() as x") != ["no-system"]
         for count in {len(types) for types, _ in signatures("postgres")[name]}
         if not any(arity.takes(count) for arity in functions_of("portable").get(name, {}).values())
         for kind in FORMS
@@ -69,7 +69,7 @@ def test_no_catalog_or_reader_can_be_reached_even_if_declared():
     open_ = [
         item
         for item in items
-        if not {"no_files", "no_system"} & set(rules(f"select * from {item}", "duckdb", [item.removesuffix("()")]))
+        if not {"no-files", "no-system"} & set(rules(f"select * from {item}", "duckdb", [item.removesuffix("()")]))
     ]
     assert len(items) > 200
     assert open_ == []
@@ -84,7 +84,7 @@ def test_each_construct_and_operator(file, dialect):
         if dialect in entry.dialects:
             right = not findings(sql, dialect) and runs(dialect, sql)
         else:
-            right = any(each.instead == entry.instead or each.rule == "no_sampling" for each in findings(sql, dialect))
+            right = any(each.instead == entry.instead or each.rule == "no-sampling" for each in findings(sql, dialect))
         wrong += [] if right else [(key, rules(sql, dialect))]
     assert wrong == []
 

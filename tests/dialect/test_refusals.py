@@ -137,33 +137,33 @@ def test_what_only_looks_wrong_is_allowed(sql):
 @pytest.mark.parametrize(
     ("dialect", "sql", "rule"),
     [
-        ("duckdb", 'select * from "data/orders.csv"', "no_files"),
-        ("duckdb", "select * from orders.parquet", "no_files"),
-        ("duckdb", "select * from main.\"READ_CSV\"('a')", "no_files"),
-        ("duckdb", "select 'HOME'.getenv() as x", "no_system"),
-        ("duckdb", "from query('select 1')", "no_system"),
-        ("duckdb", "select exists (select * from t)", "named_outputs"),
-        ("duckdb", "from duckdb_tables", "no_system"),
+        ("duckdb", 'select * from "data/orders.csv"', "no-files"),
+        ("duckdb", "select * from orders.parquet", "no-files"),
+        ("duckdb", "select * from main.\"READ_CSV\"('a')", "no-files"),
+        ("duckdb", "select 'HOME'.getenv() as x", "no-system"),
+        ("duckdb", "from query('select 1')", "no-system"),
+        ("duckdb", "select exists (select * from t)", "named-outputs"),
+        ("duckdb", "from duckdb_tables", "no-system"),
         ("duckdb", "from (describe t)", "syntax"),
-        ("postgres", "select ('a'::text).pg_read_file as x", "no_files"),
-        ("postgres", "select pg_catalog.current_setting('port') as x", "no_system"),
-        ("postgres", 'select U&"pg\\005fsleep"(1) as x', "allowed_functions"),
-        ("postgres", "select 't'::regclass as x", "allowed_types"),
-        ("postgres", "table pg_shadow", "no_system"),
-        ("postgres", "select 1 as x {# , pg_sleep(1) #}", "no_templates"),
-        ("postgres", "select i from t for key share", "read_only"),
-        ("snowflake", "select $1 as a from @stage/file.csv", "no_files"),
-        ("snowflake", "select a from snowflake.account_usage.users", "no_system"),
-        ("snowflake", "select system$wait(1) as a", "no_system"),
-        ("snowflake", "select $region as a", "no_parameters"),
-        ("snowflake", "select a from t for update", "read_only"),
-        ("bigquery", "select a from `p.d.INFORMATION_SCHEMA.TABLES`", "no_system"),
-        ("bigquery", "select a from external_query('c', 'select 1')", "no_files"),
-        ("bigquery", "select a from t where b = @b", "no_parameters"),
-        ("bigquery", "merge into t using u on true when matched then delete", "read_only"),
-        ("databricks", "select a from parquet.`/data/a`", "no_files"),
-        ("databricks", "select a from system.access.audit", "no_system"),
-        ("redshift", "select a from stl_query", "no_system"),
+        ("postgres", "select ('a'::text).pg_read_file as x", "no-files"),
+        ("postgres", "select pg_catalog.current_setting('port') as x", "no-system"),
+        ("postgres", 'select U&"pg\\005fsleep"(1) as x', "allowed-functions"),
+        ("postgres", "select 't'::regclass as x", "allowed-types"),
+        ("postgres", "table pg_shadow", "no-system"),
+        ("postgres", "select 1 as x {# , pg_sleep(1) #}", "no-templates"),
+        ("postgres", "select i from t for key share", "read-only"),
+        ("snowflake", "select $1 as a from @stage/file.csv", "no-files"),
+        ("snowflake", "select a from snowflake.account_usage.users", "no-system"),
+        ("snowflake", "select system$wait(1) as a", "no-system"),
+        ("snowflake", "select $region as a", "no-parameters"),
+        ("snowflake", "select a from t for update", "read-only"),
+        ("bigquery", "select a from `p.d.INFORMATION_SCHEMA.TABLES`", "no-system"),
+        ("bigquery", "select a from external_query('c', 'select 1')", "no-files"),
+        ("bigquery", "select a from t where b = @b", "no-parameters"),
+        ("bigquery", "merge into t using u on true when matched then delete", "read-only"),
+        ("databricks", "select a from parquet.`/data/a`", "no-files"),
+        ("databricks", "select a from system.access.audit", "no-system"),
+        ("redshift", "select a from stl_query", "no-system"),
         ("redshift", "select a from t where", "syntax"),
     ],
 )
@@ -188,9 +188,9 @@ def test_a_warehouse_keeps_its_own_sql(dialect, sql):
 
 def test_declared_functions():
     sql = "select mask(s) as a, util.slug(s, 1) as b, my_agg(i) over () as c from t"
-    assert rules(sql) == ["allowed_functions"] * 3
+    assert rules(sql) == ["allowed-functions"] * 3
     assert rules(sql, functions=["mask", "util.slug", "my_agg"]) == []
-    assert rules("select random() as r, now() as n", functions=["random", "now"]) == ["no_random", "no_clock"]
+    assert rules("select random() as r, now() as n", functions=["random", "now"]) == ["no-random", "no-clock"]
 
 
 def test_refusals_past_the_cap_are_counted_as_one():

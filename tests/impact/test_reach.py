@@ -198,3 +198,8 @@ def test_relabelling_is_told():
         ("marts.m", "id", "The label pii is gone."),
         ("board", None, "It no longer depends on marts.m; it now depends on raw.orders."),
     ]
+
+
+def test_a_change_that_only_adds_says_so():
+    assessment = assessed(STG, {"fresh": "select id, note from raw.orders"})
+    assert assessment.impact.sentence == "2 new columns, reaching nothing."

@@ -12,7 +12,7 @@ def check(subject: Subject) -> Iterator[Refusal]:
 
 
 RULE = Rule(
-    name="allowed_constructs",
+    name="allowed-constructs",
     summary="Syntax that only some engines have is allowed only in their dialect.",
     bad="select i from t qualify row_number() over (order by i) = 1",
     good="select i from (select i, row_number() over (order by i) as n from t) as r where n = 1",

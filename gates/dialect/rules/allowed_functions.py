@@ -35,7 +35,7 @@ def _other_ways(call: Call, dialect: str, elsewhere: tuple[str, ...]) -> str:
 
 
 RULE = Rule(
-    name="allowed_functions",
+    name="allowed-functions",
     summary="Each function is one of the dialect's, or is declared under `functions` in `redline.yml`.",
     bad="select ifnull(i, 0) as n from t",
     good="select coalesce(i, 0) as n from t",

@@ -19,7 +19,7 @@ def check(subject: Subject) -> Iterator[Refusal]:
 
 
 RULE = Rule(
-    name="allowed_operators",
+    name="allowed-operators",
     summary="Each operator is one of the dialect's.",
     bad="select i ** 2 as n from t",
     good="select power(i, 2) as n from t",

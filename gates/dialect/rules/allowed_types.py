@@ -51,7 +51,7 @@ def _wrong_sizes(name: str, sizes: tuple[str, ...], dialect: str) -> tuple[str, 
 
 
 RULE = Rule(
-    name="allowed_types",
+    name="allowed-types",
     summary="Each type in a cast or literal is one of the dialect's, with sizes that it takes. A type of the "
     "project's own can be declared like a function.",
     bad="select cast(i as double) as n from t",

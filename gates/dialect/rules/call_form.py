@@ -66,7 +66,7 @@ def _wrong_arguments(call: Call, arity: Arity, subject: Subject) -> tuple[str, s
 
 
 RULE = Rule(
-    name="call_form",
+    name="call-form",
     summary="A function gets a number of arguments that it takes, and only the clauses that suit its kind: OVER for"
     " a window function, DISTINCT, ORDER BY and FILTER for an aggregate.",
     bad="select row_number() as n from t",

@@ -49,7 +49,7 @@ def _role(call: Call, dialect: str) -> str | None:
 
 
 RULE = Rule(
-    name="call_place",
+    name="call-place",
     summary="Aggregates, window functions and functions that give rows stand only where the engines compute them.",
     bad="select s from t where count(*) > 1 group by s",
     good="select s from t group by s having count(*) > 1",

@@ -31,7 +31,7 @@ def check(subject: Subject) -> Iterator[Refusal]:
 
 
 RULE = Rule(
-    name="date_parts",
+    name="date-parts",
     summary="EXTRACT, `date_part` and `date_trunc` get a part that the dialect knows, and get it first.",
     bad="select date_trunc(ts, month) as m from t",
     good="select date_trunc('month', ts) as m from t",

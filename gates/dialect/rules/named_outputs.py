@@ -112,7 +112,7 @@ def _cte(table: exp.Table, ctes: Mapping[str, list[exp.CTE]]) -> list[exp.CTE]:
 
 
 RULE = Rule(
-    name="named_outputs",
+    name="named-outputs",
     summary="Each output column has a name: it is a column, or has an alias. Engines make up different names for "
     "the others.",
     bad="select s, count(*) from t group by s",

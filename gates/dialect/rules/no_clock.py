@@ -26,7 +26,7 @@ def _is_relative(literal: str) -> bool:
 
 
 RULE = Rule(
-    name="no_clock",
+    name="no-clock",
     summary="The time of day differs on each run, so two engines cannot be compared on it. `current_date` is allowed.",
     bad="select now() as loaded_at",
     good="select current_date as loaded_on",

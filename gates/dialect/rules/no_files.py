@@ -33,7 +33,7 @@ def opens_files(function: str, in_from: bool = False) -> bool:
 
 
 RULE = Rule(
-    name="no_files",
+    name="no-files",
     summary="A model reads no file, stage, address or other database, and no declaration in `redline.yml` changes "
     "that.",
     bad="select i from read_csv('t.csv')",

@@ -10,7 +10,7 @@ def check(subject: Subject) -> Iterator[Refusal]:
 
 
 RULE = Rule(
-    name="no_parameters",
+    name="no-parameters",
     summary="A model has no parameters or variables: `?`, `$1`, `:name`, `@name` or `%s`.",
     bad="select i from t where s = :status",
     good="select i from t where s = 'paid'",

@@ -17,7 +17,7 @@ def check(subject: Subject) -> Iterator[Refusal]:
 
 
 RULE = Rule(
-    name="no_random",
+    name="no-random",
     summary="Random values differ on each run, so two engines cannot be compared on them.",
     bad="select random() as r from t",
     good="select md5(cast(i as text)) as r from t",

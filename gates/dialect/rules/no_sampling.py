@@ -10,7 +10,7 @@ def check(subject: Subject) -> Iterator[Refusal]:
 
 
 RULE = Rule(
-    name="no_sampling",
+    name="no-sampling",
     summary="Each engine samples a table differently, so they cannot be compared on it.",
     bad="select i from t tablesample bernoulli (10)",
     good="select i from t where i % 10 = 0",

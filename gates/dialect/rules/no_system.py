@@ -56,7 +56,7 @@ def _is_system_table(parts: tuple[str, ...], dialect: str) -> bool:
 
 
 RULE = Rule(
-    name="no_system",
+    name="no-system",
     summary="A model reads no settings or system catalogs, runs no SQL from a string, and does nothing to the "
     "server. No declaration in `redline.yml` changes that.",
     bad="select table_name from information_schema.tables",

@@ -10,7 +10,7 @@ def check(subject: Subject) -> Iterator[Refusal]:
 
 
 RULE = Rule(
-    name="no_templates",
+    name="no-templates",
     summary="A model is plain SQL. In a dbt project the compiled SQL is what is checked.",
     bad="select i from {{ ref('t') }}",
     good="select i from t",

@@ -12,7 +12,7 @@ def check(subject: Subject) -> Iterator[Refusal]:
 
 
 RULE = Rule(
-    name="one_query",
+    name="one-query",
     summary="A file holds exactly one statement. A semicolon may end it.",
     bad="select 1 as n; select 2 as n",
     good="select 1 as n union all select 2;",

@@ -10,7 +10,7 @@ def check(subject: Subject) -> Iterator[Refusal]:
 
 
 RULE = Rule(
-    name="ordered_limit",
+    name="ordered-limit",
     summary="LIMIT, OFFSET and FETCH need an ORDER BY on the same query, unless that query is the one in EXISTS.",
     bad="select i from t limit 10",
     good="select i from t order by i limit 10",

@@ -14,7 +14,7 @@ def check(subject: Subject) -> Iterator[Refusal]:
 
 
 RULE = Rule(
-    name="read_only",
+    name="read-only",
     summary="A model only reads: no statement that writes or commands, no INTO, and no locks.",
     bad="select i into scratch from t",
     good="select i from t",
