@@ -95,7 +95,8 @@ class Sandbox:
             self.close()
             self._start()
         self._channel.send(message)
-        if not self._channel.poll(max(0, deadline - time.monotonic())):
+        left = deadline - time.monotonic()
+        if left <= 0 or not self._channel.poll(left):
             raise SandboxTimeout("the sandbox ran out of time")
         return cast(tuple[str, object], self._channel.recv())
 
