@@ -1,0 +1,4 @@
+from gates.importer import Importer
+from gates.moved import MOVED
+
+Importer(MOVED).install()

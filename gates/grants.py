@@ -1,5 +1,6 @@
 """Which tables someone may see."""
 
+import re
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
@@ -16,3 +17,8 @@ class Grants:
 
 
 EVERYTHING = Grants(("*",))
+
+
+def is_several_patterns(pattern: str) -> bool:
+    """A table's name has a space or a comma only inside quotes, so such a pattern would match no table."""
+    return bool(re.search(r"[\s,;|]", re.sub(r'"[^"]*"?', "", pattern)))

@@ -5,8 +5,8 @@ from datetime import timedelta
 from django.db import models
 from django.utils import timezone
 
+from gates.common.serial import from_json
 from gates.plane.job import PlaneInfo
-from gates.serial import from_json
 
 # Planes and workers report every few seconds.
 SILENCE = timedelta(seconds=20)
@@ -59,6 +59,14 @@ class Run(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
     started_at = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(null=True)
+    # From when a worker may look for examples, once the run is done. None when they are in the report.
+    examples_due = models.DateTimeField(null=True, default=timezone.now)
+    # A digest of what it asked the plane.
+    question = models.CharField(max_length=64, blank=True, default="")
+    # Where it took an earlier answer of the plane: when the run that got that answer began.
+    data_read_at = models.DateTimeField(null=True)
+    # `report` is empty since then. `summary` still has the verdict.
+    report_removed_at = models.DateTimeField(null=True)
 
     class Meta:
         indexes = [models.Index(fields=["stage", "priority", "id"], name="run_queue")]

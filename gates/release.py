@@ -1,3 +1,3 @@
 """The product's version. Planes announce it, and stored results go stale when it moves."""
 
-RELEASE = "0.1.0"
+RELEASE = "0.2.0"

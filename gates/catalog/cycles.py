@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from gates.sql.bound import Bound, Fault
+from gates.sql.binder.bound import Bound, Fault
 from gates.sql.names import dotted
 from gates.sql.schema import Schema
 
@@ -17,15 +17,17 @@ def cycle_faults(schema: Schema, name: str, bound: Bound) -> list[Fault]:
         if source.table is not None and source.table in circle:
             parts = dotted(source.node)
             start, end = bound.parsed.span(parts[0])[0], bound.parsed.span(parts[-1])[1]
-            message = _sentence(schema, name, source.table, circle)
-            faults.append(Fault(start, end, "cycle", message, "Move what they share into a model of its own."))
+            way = _way_back(schema, source.table, name, circle)
+            message, instead = _sentence(name, source.table, way), "Move what they share into a model of its own."
+            if source.table == name:
+                instead = "If it builds on its last run, declare its columns and `config: {materialized: incremental}`."
+            faults.append(Fault(start, end, "cycle", message, instead, mentions=tuple(way or (source.table, name))))
     return faults
 
 
-def _sentence(schema: Schema, name: str, first: str, circle: frozenset[str]) -> str:
+def _sentence(name: str, first: str, way: list[str] | None) -> str:
     if first == name:
         return f"{name} reads itself."
-    way = _way_back(schema, first, name, circle)
     if way is None:
         return f"{name} reads {first}, which depends on it in turn."
     return f"{name} reads {', which reads '.join(way)}."

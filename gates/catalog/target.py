@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 from gates.project.model import Column, Model
-from gates.sql.bound import Bound, Fault, Output
+from gates.sql.binder.bound import Bound, Fault, Output
 from gates.sql.hints import nearest, typed
 from gates.sql.parse import opening
 from gates.sql.schema import Schema
@@ -56,7 +56,7 @@ def _at(bound: Bound, output: Output, rule: str, message: str, instead: str) -> 
 
 def _nameless(schema: Schema, bound: Bound) -> Iterator[Fault]:
     """The Dialect gate asks for a name where it sees the expression, which behind a star it does not."""
-    for output in bound.outputs if schema.habits.engines else ():
+    for output in bound.outputs if schema.profile.rules_known else ():
         if output.name is None and output.referent is not None:
             yield _at(bound, output, "unnamed-output", "This * takes in a column with no name.", "Give it an alias.")
 

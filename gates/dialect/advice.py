@@ -7,15 +7,21 @@ from functools import cache
 
 from gates.dialect.allowed.entries import load
 from gates.dialect.outline import Call
+from gates.profiles import PORTABLE, profile_of
+from gates.profiles.types import needs_size, spellings, types_of
 
 _PARAMETER = re.compile(r"\{(\w+)\}")
 _SIMPLE = re.compile(r"""[\w."]+|'[^']*'|[\w.]+\([^()]*\)""")
 _LONGEST_ARGUMENT = 60
+_OPERATOR = r"[-+*/%^<>=~!&|]"
+_POSTFIX = r"::|\[|(is|in|not|between|like|ilike|at)\b"
+_NEARBY = 200
+_STAND_INS = ("text", "varchar", "double")
 
 
-def rewrites() -> Iterator[tuple[str, list[str], str]]:
+def rewrites(section: str = "sql") -> Iterator[tuple[str, list[str], str]]:
     """A function's name, its parameters, and portable SQL with those in braces."""
-    for key, sql in load("advice")["sql"].items():
+    for key, sql in load("advice")[section].items():
         names, _, parameters = key.removesuffix(")").partition("(")
         for name in names.split():
             yield name, parameters.replace(",", " ").split(), sql
@@ -31,13 +37,55 @@ def _by_name(section: str) -> Mapping[str, str]:
     return {name: advice for names, advice in load("advice")[section].items() for name in names.split()}
 
 
-def for_call(call: Call, text: str) -> str | None:
+def for_call(call: Call, text: str, dialect: str = PORTABLE) -> str | None:
     name = call.name.lower().removeprefix("safe.")
-    if found := _rewrites().get((name, len(call.arguments))):
+    found = _rewrites().get((name, len(call.arguments)))
+    if profile_of(dialect).based_on and not (found := _suiting(name, len(call.arguments), dialect)):
+        return None
+    if found:
         arguments = (" ".join(text[start:end].split()) for start, end in call.arguments)
-        return f"Write {fill(found[1], dict(zip(found[0], arguments, strict=True)))}."
+        sql = fill(found[1], dict(zip(found[0], arguments, strict=True)))
+        return f"Write ({sql})." if _has_operator(found[1]) and _is_operand(call, text) else f"Write {sql}."
     similar = (sql for (other, _), (_, sql) in _rewrites().items() if other == name)
     return _by_name("prose").get(name) or next((f"Write {fill(sql, {})}." for sql in similar), None)
+
+
+def _suiting(name: str, count: int, dialect: str) -> tuple[list[str], str] | None:
+    """The first rewrite that portable SQL for other engines allows."""
+    from gates.dialect.check import refusals  # whose rules ask this module
+
+    for other, parameters, sql in (*rewrites("other_engines"), *rewrites()):
+        if (other, len(parameters)) == (name, count) and not re.search(rf"(?i)\b{name}\(", sql):
+            sql = sql.replace(" AS text)", f" AS {same_type('text', dialect)})")
+            if not refusals(f"select {fill(sql, {'unit': 'day'})} as x", dialect):
+                return parameters, sql
+    return None
+
+
+def same_type(name: str, dialect: str) -> str | None:
+    """As the dialect spells it, or else the nearest type that it has."""
+    spelling = spellings().get(name)
+    if spelling is None:
+        return None
+    kin = [each for each in types_of(dialect) if spellings()[each].family == spelling.family]
+    # Padded text, and a float that is single on some engines, are no stand-ins.
+    kin = [each for each in kin if spellings()[each].type == spelling.type or spellings()[each].type in _STAND_INS]
+    best = min(kin, key=lambda each: (needs_size(each, dialect), spellings()[each].type != spelling.type), default=None)
+    if best is None:
+        return "decimal(38, 10)" if spelling.family == "float" else None
+    return f"{best}(1000)" if needs_size(best, dialect) else best
+
+
+def _has_operator(sql: str) -> bool:
+    while (flatter := re.sub(r"\([^()]*\)", "", sql)) != sql:
+        sql = flatter
+    return " " in sql and not sql.startswith("CASE")
+
+
+def _is_operand(call: Call, text: str) -> bool:
+    """An operator beside the call would take only a part of its replacement."""
+    before, after = text[max(call.start - _NEARBY, 0) : call.start], text[call.end : call.end + _NEARBY]
+    return bool(re.search(rf"{_OPERATOR}\s*$", before) or re.match(rf"(?i)\s*({_OPERATOR}|{_POSTFIX})", after))
 
 
 def fill(sql: str, arguments: Mapping[str, str]) -> str:

@@ -5,7 +5,7 @@ from functools import lru_cache
 from itertools import islice
 
 from gates.dialect.outline import Outline, Use
-from gates.dialect.rule import ENGINE_DIALECTS, Refusal, Subject
+from gates.dialect.rule import Refusal, Subject
 from gates.dialect.rules import RULES, analysable, limits
 from gates.dialect.syntax.statements import read_outline
 from gates.dialect.warehouses import outline_of_tree
@@ -17,7 +17,7 @@ from gates.sql.parse import TOO_COMPLEX, opening, parse
 MAX_FINDINGS = 500
 # The rules take time in proportion to the text, so only a fault of theirs spends this.
 _SECONDS = 20
-_FORM_RULES = ("limits", "syntax", "one-query", "no-templates", "analysable")
+_FORM_RULES = ("limits", "syntax", "one-query", "no-templates", "plain-comments", "analysable")
 
 
 def check_dialect(model: Model, settings: Settings) -> tuple[Finding, ...]:
@@ -48,7 +48,7 @@ def refusals(text: str, dialect: str, declared: tuple[str, ...] = ()) -> tuple[t
         return past_a_limit
     try:
         with budget(f"dialect {hashlib.sha256(text.encode(errors='surrogatepass')).hexdigest()} {dialect}", _SECONDS):
-            outline = read_outline(text, dialect) if dialect in ENGINE_DIALECTS else outline_of_tree(parsed)
+            outline = read_outline(text, dialect) if subject.profile.grammar else outline_of_tree(parsed)
             return _apply_rules(Subject(text, dialect, subject.declared, parsed, outline))
     except BudgetSpent:
         return ((limits.RULE.name, Refusal(Use("", *opening(text)), TOO_COMPLEX, limits.INSTEAD["budget"])),)

@@ -15,7 +15,7 @@ class Use:
 
 
 @dataclass(frozen=True)
-class Misstep:
+class SyntaxFault:
     """A place where the grammar could not go on."""
 
     start: int
@@ -66,7 +66,7 @@ class TableUse:
 class Outline:
     # Where each word starts.
     word_starts: list[int] = field(default_factory=list)
-    missteps: list[Misstep] = field(default_factory=list)
+    missteps: list[SyntaxFault] = field(default_factory=list)
     hazards: list[Use] = field(default_factory=list)
     constructs: list[Use] = field(default_factory=list)
     # Those beyond comparison and arithmetic. A prefix operator's name ends in ` x`.

@@ -4,11 +4,12 @@ import textwrap
 from collections.abc import Iterable, Iterator
 
 from gates.dialect.allowed.entries import entries
-from gates.dialect.allowed.functions import SYNTAX_CALLS, functions_of
-from gates.dialect.allowed.types import TYPES
 from gates.dialect.check import MAX_FINDINGS
-from gates.dialect.rule import ENGINE_DIALECTS, Rule
-from gates.dialect.rules import RULES, no_clock, no_random
+from gates.dialect.rule import GRAMMAR_DIALECTS, Rule
+from gates.dialect.rules import RULES
+from gates.profiles import PORTABLE, engine_names, grammar_of, profile_of
+from gates.profiles.functions import TIME_OF_DAY, Volatility, functions_of, names_with
+from gates.profiles.types import types_of
 from gates.sql.parse import MAX_BYTES, MAX_DEPTH, MAX_SECONDS
 
 _INTRODUCTION = f"""\
@@ -19,9 +20,11 @@ The Dialect gate decides by an allow-list, and rewrites nothing. `dialect` in `r
 
 | Dialect | Allows |
 |---|---|
-| `portable` (the default) | What DuckDB 2.0 and PostgreSQL 15 both accept as written, less what cannot be compared |
+| `portable` (the default) | What DuckDB 2.0 and PostgreSQL 15 both accept as written, but no clock or chance |
 | `duckdb`, `postgres` | Also that engine's own syntax, functions and clock. Models run on that engine alone |
-| Another dbt adapter | Whatever parses in its SQL. Only the rules of every dialect hold |
+| `portable`, with `engines` | What [those engines](#other-engines) all accept |
+| `spark`, `trino` | Whatever parses in its SQL. Only the rules marked "Holds in every dialect" apply |
+| `snowflake`, `bigquery`, `redshift`, or another dbt adapter | The same, and nothing is run |
 
 `functions: [mask_email, util.slug]` in `redline.yml` allows the project's own functions, with any arguments.
 The gate does not know types: the Dry run and the Differential find `round(double, 2)`, which PostgreSQL lacks, and `/`
@@ -36,7 +39,7 @@ _LONGEST_EXAMPLE = 160
 
 
 def reference() -> str:
-    sections = [_INTRODUCTION, *map(_rule, RULES), *_syntax(), *_names()]
+    sections = [_INTRODUCTION, *map(_rule, RULES), *_syntax(), *_names(), *_other_engines()]
     return "\n".join(sections)
 
 
@@ -48,12 +51,12 @@ def _rule(rule: Rule) -> str:
 
 
 def _syntax() -> Iterator[str]:
-    everywhere = [key.replace(" ", "") for key, each in entries("operators").items() if "portable" in each.dialects]
+    everywhere = [key.replace(" ", "") for key, each in entries("operators").items() if PORTABLE in each.dialects]
     rows = [
         f"| {_escaped(entry.name)} | {_listed(entry.dialects) or 'none'} | {_escaped(entry.instead)} |"
         for file in ("constructs", "operators")
         for entry in entries(file).values()
-        if "portable" not in entry.dialects
+        if PORTABLE not in entry.dialects
     ]
     yield "## Syntax\n"
     yield textwrap.fill(
@@ -66,15 +69,38 @@ def _syntax() -> Iterator[str]:
 
 
 def _names() -> Iterator[str]:
-    functions = {dialect: {*functions_of(dialect), *SYNTAX_CALLS[dialect]} for dialect in ENGINE_DIALECTS}
-    functions["portable"] -= no_clock.CLOCK | no_random.RANDOM
-    types = {dialect: set(TYPES[dialect]) for dialect in ENGINE_DIALECTS}
+    functions = {dialect: {*functions_of(dialect), *grammar_of(dialect).syntax_calls} for dialect in GRAMMAR_DIALECTS}
+    functions[PORTABLE] -= names_with(*TIME_OF_DAY, Volatility.RANDOM)
+    types = {dialect: set(types_of(dialect)) for dialect in GRAMMAR_DIALECTS}
     for title, names in (("Functions", functions), ("Types", types)):
         yield f"## {title}\n"
-        for dialect in ENGINE_DIALECTS:
-            own = names[dialect] - (set() if dialect == "portable" else names["portable"])
-            lead = "Portable" if dialect == "portable" else f"`{dialect}` adds"
+        for dialect in GRAMMAR_DIALECTS:
+            own = names[dialect] - (set() if dialect == PORTABLE else names[PORTABLE])
+            lead = dialect.capitalize() if dialect == PORTABLE else f"`{dialect}` adds"
             yield textwrap.fill(f"{lead}: {_listed(sorted(own))}.", 120) + "\n"
+
+
+def _other_engines() -> Iterator[str]:
+    others = [name for name in engine_names() if name not in profile_of(PORTABLE).runs_on]
+    yield "## Other engines\n"
+    yield textwrap.fill(
+        "With `engines` in `redline.yml`, portable SQL may hold a construct, a function or a type only if each of those"
+        " engines has it, as the lists above and below say. Of the syntax that DuckDB and PostgreSQL share, the others"
+        " lack or misread what follows. A rarer form that one of them lacks fails when it is run there.",
+        120,
+    )
+    rows = (
+        f"| {_escaped(entry.name)} | {_listed(each for each in others if each not in entry.dialects)} "
+        f"| {_escaped(entry.instead)} |"
+        for entry in entries("usual").values()
+    )
+    yield "\n".join(("", "| Construct | Refused for | Instead |", "|---|---|---|", *rows, ""))
+    for name in others:
+        listed = entries("operators").items()
+        shared = [key.replace(" ", "") for key, each in listed if {name, PORTABLE} <= set(each.dialects)]
+        also = f" Of the operators, it has {_listed(shared) or 'only comparison, arithmetic and `||`'}."
+        yield textwrap.fill(f"Of the functions above, `{name}` has: {_listed(sorted(functions_of(name)))}.", 120) + "\n"
+        yield textwrap.fill(f"Of the types, `{name}` has: {_listed(sorted(types_of(name)))}.{also}", 120) + "\n"
 
 
 def _listed(names: Iterable[str]) -> str:

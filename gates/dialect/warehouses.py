@@ -5,8 +5,9 @@ from itertools import pairwise
 from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType
 
-from gates.dialect.outline import Call, Hazard, Misstep, Outline, TableUse, Use
+from gates.dialect.outline import Call, Hazard, Outline, SyntaxFault, TableUse, Use
 from gates.dialect.syntax.keywords import WRITES
+from gates.profiles import profile_of
 from gates.sql.parse import Parsed
 
 _HAZARDS: dict[type[exp.Expr], Hazard] = {
@@ -24,7 +25,7 @@ def outline_of_tree(parsed: Parsed) -> Outline:
     for fault in parsed.faults:
         if fault.kind in ("syntax", "not_a_query") and not outline.hazards:
             instead = f"Write one query in {parsed.dialect}'s SQL. If this is one, write this part another way."
-            outline.missteps.append(Misstep(fault.start, fault.end, fault.message, instead))
+            outline.missteps.append(SyntaxFault(fault.start, fault.end, fault.message, instead))
     for node in parsed.first.walk() if isinstance(parsed.first, exp.Query) else ():
         if isinstance(node, exp.Table):
             _read_table(parsed, node, outline)
@@ -67,8 +68,8 @@ def _read_table(parsed: Parsed, table: exp.Table, outline: Outline) -> None:
 
 
 def _is_column_position(parsed: Parsed, node: exp.Expr) -> bool:
-    """Snowflake's `$1`."""
-    return parsed.dialect == "snowflake" and isinstance(node, exp.Parameter) and node.name.isdigit()
+    is_numbered = isinstance(node, exp.Parameter) and node.name.isdigit()
+    return is_numbered and profile_of(parsed.dialect).scoping.dollar_positions
 
 
 def _span(parsed: Parsed, node: exp.Expr) -> tuple[int, int]:

@@ -1,15 +1,19 @@
 """Which changes a provable break is to be blamed on."""
 
-from gates.impact.ripple import Break
+from gates.impact.breaks import Break
 from gates.report.finding import Finding
 from gates.report.impact import Change
+from gates.report.reach import objects_in
 
 
 def causes(breaks: list[Break], changes: list[Change]) -> dict[tuple[str, str], list[Finding]]:
     """By the model and column of each change. A slip in an edited model's own SQL may have none."""
     arriving: dict[str, list[Change]] = {each.model: [] for each in breaks}
     for change in changes if breaks else ():
-        for name in {change.model, *(each.name for each in change.reach if each.kind == "model")} & arriving.keys():
+        for name in {
+            change.model,
+            *(each.name for each in objects_in(change.reach) if each.kind == "model"),
+        } & arriving.keys():
             arriving[name].append(change)
     caused: dict[tuple[str, str], list[Finding]] = {}
     for each in breaks:
@@ -30,4 +34,4 @@ def _likeliest(broken: Break, changes: list[Change]) -> list[Change]:
 
 
 def _feeds(change: Change, broken: Break) -> bool:
-    return any((each.name, each.column) == (broken.model, broken.name) for each in change.reach)
+    return any((each.name, each.column) == (broken.model, broken.name) for each in objects_in(change.reach))

@@ -6,17 +6,18 @@ from functools import cached_property
 
 from gates.dialect.check import is_well_formed
 from gates.impact.edges import UNKNOWN
-from gates.impact.equivalence.compare import Comparison, compare, not_compared, output_names
+from gates.impact.equivalence.compare import Equivalence, compare, not_compared, output_names
+from gates.impact.equivalence.query_use import Renames
 from gates.impact.summaries import Summaries
 from gates.project.model import Column
 from gates.report.impact import Change, ChangeKind, Semantic
-from gates.sql.bound import Bound, Output
+from gates.sql.binder.bound import Bound, Output
 from gates.sql.schema import Schema
 from gates.sql.types import NUMBERS, Family, SqlType
 
 
 @dataclass(frozen=True)
-class _Version:
+class Version:
     """A table or model on one side."""
 
     name: str
@@ -63,13 +64,13 @@ class _Version:
         return self.declared_type(column) or (self.outputs[column][1].type if column in self.outputs else None)
 
 
-def changes_of(name: str, before: Schema, after: Schema) -> tuple[Change, ...]:
-    """With no reach yet. Both schemas are the author's view."""
-    old, new = _Version(name, before), _Version(name, after)
+def changes_of(name: str, before: Schema, after: Schema, renames: Renames | None = None) -> tuple[Change, ...]:
+    """With no reach yet. Both schemas are the author's view. `renames` are those of its inputs' columns."""
+    old, new = Version(name, before), Version(name, after)
     if before.has(name) and after.has(name):
         if old.declared == new.declared and _same_sql(old, new):
             return ()
-        return tuple(_Edit(old, new).changes())
+        return tuple(_Edit(old, new, renames or {}).changes())
     if not before.has(name) and not after.has(name):
         return ()
     kind: ChangeKind = "added" if after.has(name) else "removed"
@@ -79,9 +80,9 @@ def changes_of(name: str, before: Schema, after: Schema) -> tuple[Change, ...]:
 
 
 class _Edit:
-    def __init__(self, old: _Version, new: _Version) -> None:
+    def __init__(self, old: Version, new: Version, renames: Renames) -> None:
         self._old, self._new = old, new
-        self._comparison = None if _same_sql(old, new) else _compare(old, new)
+        self._comparison = None if _same_sql(old, new) else comparison_of(old, new, renames)
 
     @cached_property
     def _summaries(self) -> Summaries:
@@ -128,7 +129,7 @@ class _Edit:
             return self._logic(column, "indeterminate", f"the declared type of {column} changed, and it may be cast")
         return change
 
-    def _compared(self, column: str, comparison: Comparison) -> Change | None:
+    def _compared(self, column: str, comparison: Equivalence) -> Change | None:
         if comparison.obstacle:
             return self._logic(column, "indeterminate", f"the SQL could not be compared, as {comparison.obstacle}")
         if comparison.same_tokens:
@@ -152,17 +153,17 @@ class _Edit:
         return Change(self._new.name, column, "logic_changed", semantic, semantic != "equivalent", summary)
 
 
-def _compare(old: _Version, new: _Version) -> Comparison:
+def comparison_of(old: Version, new: Version, renames: Renames) -> Equivalence:
     if old.bound is None and new.bound is None:
         return not_compared("it now stands for another table")
     if old.bound is None or new.bound is None:
         return not_compared("it is a table on one side and a model on the other")
     if not all(is_well_formed(bound.parsed.text, bound.parsed.dialect) for bound in (old.bound, new.bound)):
         return not_compared("it does not parse")
-    return compare(old.bound, new.bound, (*old.schema.settings.functions, *new.schema.settings.functions))
+    return compare(old.bound, new.bound, (*old.schema.settings.functions, *new.schema.settings.functions), renames)
 
 
-def _same_sql(old: _Version, new: _Version) -> bool:
+def _same_sql(old: Version, new: Version) -> bool:
     """Whether both are the same text over the same tables, or the same source."""
     before, after = (version.schema.project.tables.get(version.name) for version in (old, new))
     if before and after:

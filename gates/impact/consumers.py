@@ -57,6 +57,11 @@ class Consumers:
     def exposures(self, side: str) -> dict[str, Exposure]:
         return {**self._projects[side].exposures, **self._dashboards}
 
+    def url_of(self, name: str) -> str | None:
+        """As on the target branch, if that has the exposure."""
+        declared = self._projects["base"].exposures.get(name) or self._projects["head"].exposures.get(name)
+        return (declared or self._dashboards[name]).url
+
     def may_read_unseen(self, tables: Iterable[str]) -> bool:
         """Whether a card that could not be read might read one of these."""
         if not self._unread:

@@ -5,18 +5,20 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from gates.sql.bound import Bound, Field, Guess, Member, Merged, Output, Query, Referent, Source, Spread
+from gates.impact.ordering import hides_ties, sees_order, takes_rows_by_place
+from gates.sql.binder.bound import Bound, Field, Guess, Member, Merged, Output, Query, Referent, Source, Spread
 from gates.sql.graph import components
 from gates.sql.names import unparenthesized
 
 # In a column's place: which rows the table has.
 ROWS = ""
+# In a column's place: the order of the table's rows. No column can have this name.
+ORDER = "\0order"
 # A table and its column. None: any of its columns or, where it is passed on unchanged, the one of the same name.
 Input = tuple[str, str | None]
 # With each input, whether it is computed with, as against passed on unchanged.
 Inputs = dict[Input, bool]
 
-_ORDER_SENSITIVE = (exp.ArrayAgg, exp.GroupConcat, exp.First, exp.Last, exp.AnyValue, exp.List, exp.Window)
 _ROW_MAKERS = (exp.Explode, exp.Unnest, exp.GenerateSeries, exp.Inline)
 _ROW_MAKER_WORDS = ("_to_table", "_elements", "_elements_text", "_each", "_each_text", "_keys", "_matches", "scripts")
 
@@ -30,12 +32,19 @@ class Unknown:
 
 
 @dataclass(frozen=True)
+class Order:
+    """The order of its rows. No engine promises to keep a subquery's or a table's, yet they mostly do."""
+
+    of: Source | Query
+
+
+@dataclass(frozen=True)
 class _Everything:
     of: Source | Query
 
 
 # A source or a query stands for its rows.
-_Node = Referent | Source | Query | Unknown | _Everything | Input
+_Node = Referent | Source | Query | Unknown | Order | _Everything | Input
 _Edges = Iterable[tuple[_Node, bool]]
 
 
@@ -107,6 +116,8 @@ class Graph:
                 return _computed(_query_rows(self, node))
             case Unknown():
                 return self._unknown(node.of, node.name)
+            case Order():
+                return _computed(self._order(node.of))
             case _Everything():
                 known = node.of.fields if isinstance(node.of, Source) else node.of.outputs
                 named = [column for column in known if not isinstance(column, Field) or not _is_blank(column)]
@@ -167,7 +178,11 @@ class Graph:
             yield table, ROWS
         elif source.query is not None:
             yield source.query
+            if not source.open and any(map(_is_blank, source.fields)):  # CYCLE stops at a row that it has seen
+                yield _Everything(source.query)
         yield from self.used_in(source.arguments)
+        if source.inner and self.has_order_reader(source.node):
+            yield from map(Order, source.inner)
         if not isinstance(source.node, exp.Subquery):  # a pivot groups by every column that it keeps
             yield from map(_Everything, source.inner)
 
@@ -183,21 +198,32 @@ class Graph:
                 if not isinstance(node.parent, exp.Exists):
                     yield _Everything(query)
                     yield from sort_keys(self, query)
+                if isinstance(node.parent, exp.Array | exp.List):
+                    yield Order(query)
             else:
                 pending.extend(node.iter_expressions())
-                if isinstance(node, _ORDER_SENSITIVE):
-                    yield from self._incoming_order(node)
-                    if isinstance(node, exp.Window) and (base := bound.window(node)) and id(base) not in windows:
-                        windows.add(id(base))
-                        pending.append(base)
+                if sees_order(bound, node) and (select := node.parent_select) and (around := bound.query_of(select)):
+                    yield from map(Order, around.sources)
+                if isinstance(node, exp.Window) and (base := bound.window(node)) and id(base) not in windows:
+                    windows.add(id(base))
+                    pending.append(base)
 
-    def _incoming_order(self, node: exp.Expr) -> Iterator[_Node]:
-        """With no order of its own, such a function takes rows in that of the subquery it reads."""
-        select = None if node.find(exp.Order) else node.parent_select
-        query = self._bound.query_of(select) if select else None
-        for source in query.sources if query else ():
-            if source.kind == "query" and source.query is not None:
-                yield from sort_keys(self, source.query)
+    def has_order_reader(self, pivot: exp.Expr) -> bool:
+        if not isinstance(pivot, exp.Pivot):
+            return isinstance(pivot, exp.MatchRecognize)
+        calls = (*pivot.expressions, *(pivot.args.get("using") or ()))
+        return any(sees_order(self._bound, part) for call in calls for part in call.walk())
+
+    def _order(self, owner: Source | Query) -> Iterator[_Node]:
+        if isinstance(owner, Query):
+            yield from sort_keys(self, owner)
+            if not hides_ties(self._bound, owner):
+                yield from map(Order, owner.sources)
+                yield from map(Order, owner.arms)
+        elif table := self._table(owner):
+            yield table, ORDER
+        else:
+            yield from map(Order, [owner.query] if owner.query else owner.inner)
 
 
 def _is_blank(column: Field) -> bool:
@@ -218,6 +244,8 @@ def _query_rows(graph: Graph, query: Query) -> Iterator[_Node]:
     yield from query.arms
     if query.kind == "opaque":
         yield from map(_Everything, query.sources)
+    if takes_rows_by_place(query) or graph.has_order_reader(node):
+        yield from map(Order, query.sources)
     if query.kind == "set" and (clauses.get("distinct") or not isinstance(node, exp.Union)):
         yield from map(_Everything, query.arms)
     for join in query.joins:
@@ -230,7 +258,7 @@ def _query_rows(graph: Graph, query: Query) -> Iterator[_Node]:
     if distinct:
         yield from graph.used_in([distinct]) if distinct.args.get("on") else [_Everything(query)]
     if clauses.get("limit") or clauses.get("offset") or (distinct and distinct.args.get("on")):
-        yield from sort_keys(graph, query)
+        yield Order(query)
         yield from graph.used_in([clauses.get("limit"), clauses.get("offset")])
     if query.kind == "select":
         yield from _rows_by_outputs(graph, query)

@@ -8,7 +8,7 @@ from sqlglot import exp
 from gates.impact.lineage import Lineage, lineage_of
 from gates.project.model import Project
 from gates.project.proposal import Proposal
-from gates.sql.bound import Bound, Source
+from gates.sql.binder.bound import Bound, Source
 from gates.sql.schema import Schema
 
 SideName = Literal["base", "head"]
@@ -21,7 +21,9 @@ _LINEAGES: WeakKeyDictionary[Bound, tuple[tuple[str, ...], Lineage]] = WeakKeyDi
 
 class Side:
     def __init__(self, project: Project, proposal: Proposal) -> None:
-        own = frozenset(item.name for item in proposal.items if item.kind not in ("table", "exposure"))
+        models = (item for item in proposal.items if item.kind not in ("table", "exposure"))
+        judged = set(proposal.judged)
+        own = frozenset(item.name for item in models if item.name in judged or item.action == "removed")
         self.project = project
         self.schema = Schema(project, grants=proposal.grants, also_visible=own)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from sqlglot import exp
 
 from gates.impact.equivalence.spelling import spelling_of
-from gates.sql.bound import Bound, Field, Join, Output, Query, Source
+from gates.sql.binder.bound import Bound, Field, Join, Output, Query, Source
 from gates.sql.names import unparenthesized
 
 MAX_QUOTE = 80

@@ -1,121 +1,62 @@
 """The plane file: the operator's engines, sources and limits."""
 
-import codecs
 import hashlib
-import os
 import re
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, ConfigDict, Field, PrivateAttr, field_validator, model_validator
+from pydantic import BaseModel, BeforeValidator, Field, PrivateAttr, SerializeAsAny, create_model, field_validator
 
 from gates.errors import PlainError
-from gates.project.yaml_file import Strict, YamlError, load_yaml
+from gates.plane.engines.plugin import EngineSection
+from gates.plane.engines.registry import plugins
+from gates.plane.section import MAY_BE_BARE, Section, expand
+from gates.plane.sources.settings import SourceSettings
+from gates.project.yaml_file import YamlError, load_yaml
 
-_VARIABLE = re.compile(r"\$\{(\w+)\}")
-_PASSWORD = re.compile(r'(?<=:)[^:/@"\s]+(?=@)|(?<=password=)[^\s&"]+')
-# `duckdb:` with nothing after it is as good as `duckdb: {}`.
-_MAY_BE_BARE = BeforeValidator(lambda value: {} if value is None else value)
-
-
-def expand(text: str) -> str:
-    """Put in each `${VAR}`. The result may be a secret: messages quote the text as written, if at all."""
-
-    def value(match: re.Match[str]) -> str:
-        if not os.environ.get(match[1]):
-            raise PlainError(f"The plane file needs the environment variable {match[1]}, which is not set.")
-        return os.environ[match[1]]
-
-    return _VARIABLE.sub(value, text)
+_PASSWORD = re.compile(r'(?<=:)[^:/@"\s]+(?=@)|(?<=password=)[^\s&"]+|(?<=;token=)[^\s;"]+')
+# Secrets under keys of their own, as in an Iceberg catalog's `auth`, in the settings as JSON.
+_AUTH_SECRET = re.compile(r'(?:(?<="password":)|(?<="client_secret":)|(?<="token":))(?:"(?:[^"\\]|\\.)*"|\d+)')
+# Well below what a slow machine reads, so that a search ends by its work and not by its time.
+_ROWS_A_SECOND = 2_000_000
+_LONGEST = 86_400
 
 
-class _Section(Strict):
-    model_config = ConfigDict(hide_input_in_errors=True)
-
-
-class EngineSettings(_Section):
-    managed: bool = Field(
-        default=False, description="Start a private PostgreSQL cluster. The default where there is no dsn."
-    )
-    dsn: str | None = Field(default=None, repr=False, description="A scratch PostgreSQL server.")
-    setup: Path | None = Field(default=None, description="A SQL file that defines the project's own functions.")
-
-
-class CsvSettings(_Section):
-    """How to read what a file leaves ambiguous."""
-
-    encoding: str | None = None
-    delimiter: str | None = Field(default=None, min_length=1, max_length=1)
-    header_line: int | None = Field(default=None, ge=1, description="The line that holds the column names.")
-    skip_after_header: int | None = Field(
-        default=None, ge=0, description="Rows below the header that are not data, such as units."
-    )
-    footer_rows: int | None = Field(default=None, ge=0, le=1000, description="Rows at the end that are not data.")
-    short_rows: bool = Field(default=False, description="Rows may leave out their last cells, which are then NULL.")
-    decimal: Literal["point", "comma"] | None = None
-    dates: Literal["day-first", "month-first", "excel"] | None = None
-    date_format: str | None = Field(default=None, description="A strptime format, such as %d/%m/%y.")
-    nulls: tuple[str, ...] | None = Field(default=None, description="Words that stand for NULL in every column.")
-
-    @field_validator("encoding")
-    @classmethod
-    def _is_known(cls, name: str | None) -> str | None:
-        try:
-            "".encode(name or "utf-8")
-            return name and codecs.lookup(name).name
-        except LookupError:
-            raise ValueError("This is not a known encoding.") from None
-
-
-class SourceSettings(_Section):
-    files: str | None = Field(default=None, description="A folder of Parquet and CSV files.")
-    duckdb: str | None = Field(default=None, description="A DuckDB file.")
-    postgres: str | None = Field(default=None, repr=False, description="A connection string.")
-    iceberg: dict[str, str | int | bool] | None = Field(
-        default=None, repr=False, description="pyiceberg's catalog properties."
-    )
-    stored_schema: str | None = Field(default=None, alias="schema", description="The schema's name in the database.")
-    namespace: str | None = Field(default=None, description="The Iceberg namespace.")
-    csv: CsvSettings | None = None
-    csv_tables: dict[str, CsvSettings] = Field(default={}, description="What differs from `csv`, by table.")
-
-    @property
-    def kind(self) -> str:
-        return next(kind for kind in _OPTIONS if getattr(self, kind) is not None)
-
-    def csv_for(self, table: str) -> CsvSettings:
-        own = self.csv_tables.get(table)
-        return (self.csv or CsvSettings()).model_copy(update=own.model_dump(exclude_unset=True) if own else {})
-
-    @model_validator(mode="after")
-    def _is_of_one_kind(self) -> Self:
-        if sum(getattr(self, kind) is not None for kind in _OPTIONS) != 1:
-            raise ValueError(f"A source needs exactly one of {', '.join(_OPTIONS)}.")
-        for key in sorted(self.model_fields_set - {*_OPTIONS, *_OPTIONS[self.kind]}):
-            raise ValueError(f"`{key.removeprefix('stored_')}` does not go with `{self.kind}`.")
-        return self
-
-
-# Each kind of source, and the other keys that it takes.
-_OPTIONS = {
-    "files": ("csv", "csv_tables"),
-    "duckdb": ("stored_schema",),
-    "postgres": ("stored_schema",),
-    "iceberg": ("namespace",),
-}
-
-
-class SampleSettings(_Section):
+class SampleSettings(Section):
     rows: int = Field(default=10_000, ge=1, le=10_000_000, description="The most rows to take from a table.")
     seconds: float = Field(
-        default=60, ge=0, description="Time for finding rows that suit the SQL. Then the sample is plain."
+        default=180,
+        ge=0,
+        description="Processor time for the search for rows that suit the SQL. Past it, the dry run could not run. "
+        "0 turns the search off.",
     )
     scan_rows: int = Field(
         default=16_000_000, ge=1, description="The most rows to copy and choose from, of a table that is not Parquet."
     )
+    work: int | None = Field(
+        default=None,
+        ge=0,
+        description="How many rows the search may read. Past it, ordinary rows stand in, and the report says so. "
+        "The default is 2,000,000 for each of `seconds`.",
+    )
+
+    @property
+    def search_work(self) -> int:
+        if self.seconds == 0:
+            return 0
+        return int(_ROWS_A_SECOND * min(max(1, self.seconds), _LONGEST)) if self.work is None else self.work
 
 
-class Limits(_Section):
+class WholeSettings(Section):
+    rows: int = Field(
+        default=1_000_000,
+        ge=0,
+        description="Where a change's inputs have at most so many rows in all, its tests and counts use all of them. "
+        "0 turns that off.",
+    )
+
+
+class Limits(Section):
     model_seconds: float = Field(default=30, gt=0)
     run_seconds: float = Field(default=1800, gt=0)
     memory_mb: int = Field(default=2048, ge=64)
@@ -123,13 +64,41 @@ class Limits(_Section):
     output_mb: int = Field(default=256, ge=1)
 
 
-class PlaneFile(_Section):
+_SECTIONS: dict[str, Any] = {name: (Annotated[each.settings, MAY_BE_BARE], None) for name, each in plugins().items()}
+_EngineSections = create_model("Engines", __base__=Section, **_SECTIONS)
+
+
+def _each_by_its_own_schema(engines: object) -> object:
+    """It keeps their order, and leaves a name that is no engine's to be refused."""
+    if not isinstance(engines, dict):
+        return engines
+    sections = {}
+    for name, keys in engines.items():
+        if name not in _SECTIONS:
+            return {name: keys}
+        written = keys.model_dump(exclude_unset=True) if isinstance(keys, BaseModel) else keys
+        sections[name] = getattr(_EngineSections.model_validate({name: written}), name)
+    return sections
+
+
+if TYPE_CHECKING:
+    _EngineName = str
+else:
+    _EngineName = Literal[tuple(_SECTIONS)]
+_Engines = Annotated[
+    dict[_EngineName, SerializeAsAny[EngineSection]],
+    BeforeValidator(_each_by_its_own_schema, json_schema_input_type=_EngineSections),
+]
+
+
+class PlaneFile(Section):
     # In routing order.
-    engines: Annotated[dict[Literal["duckdb", "postgres"], Annotated[EngineSettings, _MAY_BE_BARE]], _MAY_BE_BARE] = {}
+    engines: Annotated[_Engines, MAY_BE_BARE] = {}
     # By schema.
-    sources: Annotated[dict[str, SourceSettings], _MAY_BE_BARE] = {}
-    sample: Annotated[SampleSettings, _MAY_BE_BARE] = Field(default_factory=SampleSettings)
-    limits: Annotated[Limits, _MAY_BE_BARE] = Field(default_factory=Limits)
+    sources: Annotated[dict[str, SourceSettings], MAY_BE_BARE] = {}
+    sample: Annotated[SampleSettings, MAY_BE_BARE] = Field(default_factory=SampleSettings)
+    limits: Annotated[Limits, MAY_BE_BARE] = Field(default_factory=Limits)
+    whole: Annotated[WholeSettings, MAY_BE_BARE] = Field(default_factory=WholeSettings)
 
     _folder: Path = PrivateAttr(default_factory=Path.cwd)
 
@@ -141,8 +110,18 @@ class PlaneFile(_Section):
     @property
     def digest(self) -> str:
         """Moves when a setting does. It leaves out connection strings' passwords, which could be guessed from it."""
-        settings = _PASSWORD.sub("", self.model_dump_json())
+        settings = _PASSWORD.sub("", _AUTH_SECRET.sub("", self.model_dump_json()))
         return hashlib.sha256(f"{self._folder}\n{settings}".encode(errors="surrogateescape")).hexdigest()
+
+    def setup_digest(self) -> str:
+        """Of the engines' `setup` files as they are now. Each run reads them afresh."""
+        marks = []
+        for path in filter(None, (engine.setup for engine in self.engines.values())):
+            try:
+                marks.append(hashlib.sha256(path.read_bytes()).hexdigest())
+            except OSError:
+                marks.append("unreadable")
+        return "".join(marks)
 
     def located_in(self, folder: Path) -> Self:
         engines = {
@@ -155,15 +134,8 @@ class PlaneFile(_Section):
 
     @field_validator("engines")
     @classmethod
-    def _say_where_each_runs(cls, engines: dict[str, EngineSettings]) -> dict[str, Any]:
-        duckdb, postgres = engines.get("duckdb"), engines.get("postgres")
-        if duckdb and (duckdb.managed or duckdb.dsn):
-            raise ValueError("The duckdb engine takes neither `managed` nor `dsn`.")
-        if postgres and "managed" in postgres.model_fields_set and postgres.managed == bool(postgres.dsn):
-            raise ValueError("The postgres engine needs either `managed: true` or `dsn`.")
-        if postgres:
-            return engines | {"postgres": postgres.model_copy(update={"managed": not postgres.dsn})}
-        return engines
+    def _settle_each(cls, engines: dict[str, EngineSection]) -> dict[str, EngineSection]:
+        return engines | {name: engines[name].settled() for name in plugins() if name in engines}
 
 
 def load_plane_file(path: Path) -> PlaneFile:

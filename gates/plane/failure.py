@@ -20,11 +20,13 @@ class ErrorClass(StrEnum):
     MANY_ROWS = "more_than_one_row"
     INVALID_VALUE = "invalid_value"
     INPUT_FAILED = "input_failed"
+    CONTRACT_TYPE = "contract_type"
 
     TIME_LIMIT = "time_limit"
     MEMORY_LIMIT = "memory_limit"
     OUTPUT_LIMIT = "output_limit"
     ENGINE_LIMIT = "engine_limit"
+    TOO_WIDE = "too_wide"
     TOO_LARGE_TO_COMPARE = "too_large_to_compare"
     RUN_DEADLINE = "run_deadline"
 
@@ -35,6 +37,9 @@ class ErrorClass(StrEnum):
     LOAD_FAILED = "load_failed"
     FUNCTION_NOT_SET_UP = "function_not_set_up"
     INPUT_UNAVAILABLE = "input_unavailable"
+    UNLIKE_SOURCE = "unlike_source"
+    # Only the warehouse itself could run it. That blocks nothing, and is listed as unchecked.
+    BEYOND_ENGINE = "beyond_engine"
 
     @property
     def is_fault_of_sql(self) -> bool:
@@ -42,6 +47,8 @@ class ErrorClass(StrEnum):
         return self in _FAULTS_OF_SQL
 
 
+# A sum that is zero, or below it, for want of rows raises these.
+OF_MISSING_ROWS = frozenset({ErrorClass.DIVISION_BY_ZERO, ErrorClass.INVALID_VALUE, ErrorClass.OUT_OF_RANGE})
 _FAULTS_OF_SQL = frozenset(
     {
         ErrorClass.SYNTAX,
@@ -58,6 +65,7 @@ _FAULTS_OF_SQL = frozenset(
         ErrorClass.MANY_ROWS,
         ErrorClass.INVALID_VALUE,
         ErrorClass.INPUT_FAILED,
+        ErrorClass.CONTRACT_TYPE,
     }
 )
 

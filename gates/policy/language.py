@@ -10,7 +10,8 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
-from gates.policy.operators import PRESENCE, Operator
+from gates.policy.counts import Figure
+from gates.policy.operators import PRESENCE, Operator, suits
 from gates.project.yaml_file import KeyPath, Strict
 from gates.report.impact import ChangeKind, Mechanism, Semantic
 from gates.report.ruling import Decision
@@ -80,6 +81,19 @@ class ChangeTest(Test):
         return self
 
 
+class DataComparison(Strict):
+    field: Figure
+    op: Literal["eq", "ne", "gt", "ge", "lt", "le"]
+    value: float
+
+    @field_validator("value", mode="before")
+    @classmethod
+    def _check_number(cls, value: object) -> object:
+        if not suits("lt", value):
+            raise ValueError("`data` compares with a number, with no quotes. Write a tenth as 0.1.")
+        return value
+
+
 class Reach(Strict):
     kind: Literal["model", "column", "exposure"]
     where: Predicate | None = None
@@ -101,6 +115,7 @@ class Predicate(Strict):
     config: LabelTest | None = None
     reach: Reach | None = None
     structural: Structural | None = None
+    data: DataComparison | None = None
 
     @model_validator(mode="after")
     def _check_one_key(self) -> Predicate:
@@ -152,12 +167,17 @@ class Rule(Strict):
         types = {action.type for action in self.action}
         return "block" if "block" in types else "warn" if "warn" in types else "allow"
 
+    @property
+    def reads_data(self) -> bool:
+        return any(each.data for _, each in self.predicate.walk())
+
 
 class Defaults(Strict):
     on_missing_meta: OnUnknown = "fail_closed"
     on_error: OnUnknown = "fail_closed"
     on_meaning_changed: Decision | None = None
     on_indeterminate: Decision | None = None
+    on_unchecked: Decision = "warn"
 
 
 class Policy(Strict):

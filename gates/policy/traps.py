@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from gates.policy.carried import carried
+from gates.policy.data_traps import data_traps
 from gates.policy.language import PLACEHOLDER, PLACEHOLDERS, LabelTest, Policy, Predicate, Rule, Test
 from gates.policy.operators import PRESENCE, Absent, look_up, suits
 from gates.project.model import Project
@@ -31,7 +32,8 @@ def traps_in(policy: Policy, file: YamlFile, project: Project | None) -> tuple[F
             message = "Another rule has this id, so their hits cannot be told apart."
             traps.append((("rules", index, "id"), "repeated-id", message, "Give it an id of its own."))
         ids.add(rule.id)
-        for path, name, message, instead in (*_in_predicate(rule, project), *_in_actions(rule)):
+        found = (*_in_predicate(rule, project), *data_traps(rule, policy.defaults), *_in_actions(rule))
+        for path, name, message, instead in found:
             traps.append((("rules", index, *path), name, message, instead))
     return tuple(file.finding(path, message, instead, rule=name) for path, name, message, instead in traps)
 

@@ -11,6 +11,8 @@ class Truth(Enum):
     MISSING = "missing"
     # Unknown because a label has the wrong type, or lineage is unresolved.
     ERROR = "error"
+    # Unknown because the plane gave no such count. It is settled as an error is.
+    NO_DATA = "no_data"
 
     @classmethod
     def of(cls, value: object) -> "Truth":
@@ -18,7 +20,7 @@ class Truth(Enum):
 
     @property
     def unknown(self) -> bool:
-        return self in (Truth.MISSING, Truth.ERROR)
+        return self in (Truth.MISSING, Truth.ERROR, Truth.NO_DATA)
 
     def negated(self) -> "Truth":
         return self if self.unknown else Truth.of(self is Truth.FALSE)
@@ -35,4 +37,5 @@ def any_of(values: Iterable[Truth]) -> Truth:
 def _first_present(values: Iterable[Truth], decisive: Truth, neutral: Truth) -> Truth:
     present = set(values)
     # An error outranks a missing label, so that `on_missing_meta: fail_open` cannot hide it.
-    return next((truth for truth in (decisive, Truth.ERROR, Truth.MISSING) if truth in present), neutral)
+    ranked = (decisive, Truth.ERROR, Truth.NO_DATA, Truth.MISSING)
+    return next((truth for truth in ranked if truth in present), neutral)

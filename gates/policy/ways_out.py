@@ -9,6 +9,12 @@ UNDO = "Undo the edit."
 SUIT_READERS = "Change what reads it to suit, in this same change."
 CUT_THE_PATH = "Cut the SQL path to the guarded object, so that it no longer reads what changed."
 MAKE_PROVABLE = "Make both versions comparable: SQL that parses, on tables whose columns are known."
+MOVE_FEWER_ROWS = "Rewrite it so that the counts before and after stay within the rule's limit."
+USE_ALL_THE_DATA = "The counts are of a sample. Run it on all the data, with the button or `--whole`."
+GET_COUNTS = (
+    "The rule fired because there are no counts. They take a dry run that passes, and for `repeated_keys` a `key:`. "
+    "A new or removed model, a seed and a source have none: exempt those in the policy, in a change of its own."
+)
 _KEEP_THE_OUTPUT: dict[ChangeKind, str] = {
     "logic_changed": "Rewrite it to keep the output: an edit that is proven equivalent is not breaking.",
     "type_changed": "Rewrite it to keep the column's type and values.",
@@ -17,6 +23,7 @@ _KEEP_THE_OUTPUT: dict[ChangeKind, str] = {
 _SETTLE = {
     Truth.MISSING: "The rule fired because a label is missing. Add the label, in a change of its own.",
     Truth.ERROR: "The rule fired because a label has the wrong type, or lineage is unresolved. Mend that first.",
+    Truth.NO_DATA: GET_COUNTS,
 }
 
 
@@ -30,3 +37,7 @@ def ways_out(changes: Sequence[Change], truth: Truth, *, reaches: bool, breaks: 
         UNDO,
     ]
     return tuple(dict.fromkeys(way for way in ways if way))
+
+
+def ways_out_of_counts(*, sampled: bool) -> tuple[str, ...]:
+    return (USE_ALL_THE_DATA, MOVE_FEWER_ROWS) if sampled else (MOVE_FEWER_ROWS,)

@@ -5,28 +5,18 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from gates.errors import PlainError
+from gates.profiles import PORTABLE
+from gates.project.data_tests import DeclaredTest, declare_tests, key_of
 from gates.project.model import Column, Model
 from gates.project.names import column_name, name_of, relation_of
+from gates.project.place import UNREADABLE as UNREADABLE
+from gates.project.place import Place as Place
+from gates.project.place import read_sql
 from gates.project.schemas import AssetEntry, ColumnEntry, OverlayEntry, OverlayFile, PipelineFile
 from gates.project.statement import Statement
-from gates.project.text import decode
-from gates.project.tree import MAX_FILE_BYTES, Tree
-from gates.project.yaml_file import KeyPath, YamlError, YamlFile, load_yaml
+from gates.project.tree import Tree
+from gates.project.yaml_file import YamlError, load_yaml
 from gates.report.finding import Finding
-
-UNREADABLE = "unreadable"
-
-
-@dataclass(frozen=True)
-class Place:
-    """An entry of a YAML file."""
-
-    document: YamlFile
-    path: KeyPath = ()
-
-    def finding(self, key: str, message: str, instead: str | None = None, model: str | None = None) -> Finding:
-        return self.document.finding((*self.path, key), message, instead, rule=UNREADABLE, model=model)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +28,7 @@ class Declaration:
     folder: str
     sql_path: str
     sql_at: Place
+    tests: tuple[DeclaredTest, ...] = ()
 
 
 def columns_of(entries: Mapping[str, ColumnEntry]) -> tuple[Column, ...]:
@@ -49,14 +40,16 @@ def columns_of(entries: Mapping[str, ColumnEntry]) -> tuple[Column, ...]:
 
 
 @lru_cache(maxsize=16_384)
-def declare_view(file: str, content: bytes) -> Declaration:
+def declare_view(file: str, content: bytes, dialect: str = PORTABLE) -> Declaration:
     entry, document = load_yaml(file, content, AssetEntry)
-    declaration = _declare(entry, Place(document), posixpath.dirname(file))
+    declaration = _declare(entry, Place(document), posixpath.dirname(file), dialect)
     return replace(declaration, model=replace(declaration.model, kind="view"))
 
 
 @lru_cache(maxsize=16_384)
-def declare_pipeline(file: str, content: bytes, overlay: tuple[str, bytes] | None) -> tuple[Declaration, ...]:
+def declare_pipeline(
+    file: str, content: bytes, overlay: tuple[str, bytes] | None, dialect: str = PORTABLE
+) -> tuple[Declaration, ...]:
     """The assets of a manifest, with the keys of an overlay in place of their own."""
     pipeline, document = load_yaml(file, content, PipelineFile)
     folder = posixpath.dirname(file)
@@ -65,38 +58,34 @@ def declare_pipeline(file: str, content: bytes, overlay: tuple[str, bytes] | Non
     for index, entry in enumerate(pipeline.assets):
         place = Place(document, ("assets", index))
         if changes and _name(entry) in changes:
-            declarations.append(_overlaid(entry, place, folder, *changes[_name(entry)]))
+            declarations.append(_overlaid(entry, place, folder, dialect, *changes[_name(entry)]))
         else:
-            declarations.append(_declare(entry, place, folder))
+            declarations.append(_declare(entry, place, folder, dialect))
     return tuple(declarations)
 
 
 def with_sql(declaration: Declaration, tree: Tree) -> Model | Finding:
     """The whole model, or why its SQL cannot be got at."""
-    real = tree.resolve(declaration.sql_path)
-    if real is None or not real.startswith(declaration.folder + "/"):
-        problem, instead = f"leads outside {declaration.folder}/", "Keep the SQL file in or below that folder."
-    elif (content := tree.files.get(real)) is None:
-        problem, instead = "points at no file", f"Commit {real}, or correct the path."
-    else:
-        try:
-            return _model(declaration, real, content)
-        except PlainError as error:
-            return Finding(real, 1, 1, UNREADABLE, real, str(error), model=declaration.model.name)
     name = declaration.model.name
-    return declaration.sql_at.finding("sql", f"The `sql` of {name} {problem}.", instead, name)
+    try:
+        return _model(declaration, read_sql(tree, declaration.sql_path, declaration.folder, declaration.sql_at, name))
+    except YamlError as error:
+        return replace(error.findings[0], model=name)
 
 
 @lru_cache(maxsize=32_768)
-def _model(declaration: Declaration, file: str, content: bytes) -> Model:
-    return replace(declaration.model, statement=Statement(decode(content, MAX_FILE_BYTES), file))
+def _model(declaration: Declaration, statement: Statement) -> Model:
+    return replace(declaration.model, statement=statement)
 
 
 def _name(entry: OverlayEntry) -> str:
     return name_of(relation_of(entry.name))
 
 
-def _declare(entry: AssetEntry, place: Place, folder: str) -> Declaration:
+def _declare(
+    entry: AssetEntry, place: Place, folder: str, dialect: str, set_at: Mapping[str, Place] | None = None
+) -> Declaration:
+    """`set_at` has the keys that an overlay sets."""
     relation = relation_of(entry.name)
     columns = columns_of(entry.columns) if entry.columns else None
     model = Model(
@@ -110,13 +99,18 @@ def _declare(entry: AssetEntry, place: Place, folder: str) -> Declaration:
         config=entry.config,
         description=entry.description,
         manifest=place.document.file,
+        key=key_of(entry),
     )
-    return Declaration(model, place, folder, posixpath.join(folder, entry.sql), place)
+    key_at, tests_at = ((set_at or {}).get(key, place) for key in ("key", "tests"))
+    tests = declare_tests(entry, relation, folder, key_at, tests_at, dialect)
+    return Declaration(model, place, folder, posixpath.join(folder, entry.sql), place, tests)
 
 
-def _overlaid(entry: AssetEntry, place: Place, folder: str, change: OverlayEntry, change_at: Place) -> Declaration:
+def _overlaid(
+    entry: AssetEntry, place: Place, folder: str, dialect: str, change: OverlayEntry, change_at: Place
+) -> Declaration:
     keys = {key: getattr(change, key) for key in change.model_fields_set} | {"sql": change.sql or entry.sql}
-    declaration = _declare(entry.model_copy(update=keys), place, folder)
+    declaration = _declare(entry.model_copy(update=keys), place, folder, dialect, dict.fromkeys(keys, change_at))
     model = replace(declaration.model, overlay=change_at.document.file)
     return replace(declaration, model=model, sql_at=change_at if change.sql else place)
 

@@ -1,6 +1,6 @@
 """What a change adds, changes and removes."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 
 from gates.project.model import Exposure, Model, Project, Table
@@ -24,20 +24,23 @@ def resources_of(project: Project) -> tuple[Resource, ...]:
     return tuple(map(resource_of, declared))
 
 
-def items_between(base: Project, head: Project, *, every_model: bool = False) -> tuple[Item, ...]:
+def items_between(
+    base: Project, head: Project, *, every_model: bool = False, also: Collection[str] = ()
+) -> tuple[Item, ...]:
+    """`also` are tables and models that count as changed though both sides declare them alike."""
     return (
-        *_items(base.models, head.models, every_model),
-        *_items(base.tables, head.tables, False),
-        *_items(base.exposures, head.exposures, False),
+        *_items(base.models, head.models, head.models if every_model else also),
+        *_items(base.tables, head.tables, also),
+        *_items(base.exposures, head.exposures, ()),
     )
 
 
-def _items(before: Mapping[str, Declared], after: Mapping[str, Declared], every: bool) -> Iterator[Item]:
+def _items(before: Mapping[str, Declared], after: Mapping[str, Declared], also: Collection[str]) -> Iterator[Item]:
     for name, new in after.items():
         old = before.get(name)
         if old is None:
             yield Item(**vars(resource_of(new)), action="added")
-        elif every or (old is not new and old != new):
+        elif name in also or (old is not new and old != new):
             resource = resource_of(new)
             owners = tuple(dict.fromkeys((*resource_of(old).owners, *resource.owners)))
             yield Item(**vars(replace(resource, owners=owners)), action="changed")

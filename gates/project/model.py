@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from gates.profiles import PORTABLE, engine_names
 from gates.project.statement import Statement
 from gates.report.finding import Finding
 
@@ -11,7 +12,7 @@ from gates.report.finding import Finding
 Relation = tuple[str, ...]
 Labels = Mapping[str, Any]
 
-ENGINES = ("duckdb", "postgres")
+ENGINES = engine_names()
 
 
 @dataclass(frozen=True)
@@ -26,12 +27,14 @@ class DbtSettings:
 class Settings:
     """`redline.yml`."""
 
-    # portable, duckdb or postgres; for a dbt project, also the name of its adapter.
-    dialect: str = "portable"
+    # A profile's name. It is that of the adapter for a dbt project, and `portable_for` them where engines are named.
+    dialect: str = PORTABLE
     search_path: tuple[str, ...] = ()
     # The project's own functions, in lower case.
     functions: tuple[str, ...] = ()
     dbt: DbtSettings | None = None
+    # Patterns of files whose edits are not listed as unchecked.
+    ignore: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,14 @@ class Column:
     meta: Labels = field(default_factory=dict)
     # The declaration's own spelling, where folding changed it. An output of either spelling fills a target column.
     written: str | None = None
+
+
+@dataclass(frozen=True)
+class Seed:
+    """The CSV file that dbt loads a table from."""
+
+    text: str = field(repr=False)
+    delimiter: str = ","
 
 
 @dataclass(frozen=True)
@@ -59,6 +70,9 @@ class Table:
     description: str = ""
     # Labels by column name, where the columns themselves are unknown.
     column_meta: Mapping[str, Labels] = field(default_factory=dict)
+    seed: Seed | None = None
+    # The columns that tell its rows apart, where that is declared. Its tests show an edit of it.
+    key: tuple[str, ...] = field(default=(), compare=False)
 
 
 @dataclass(frozen=True)
@@ -82,6 +96,14 @@ class Model:
     overlay: str | None = None
     # A semantic model's table, by name.
     table: str | None = None
+    # The tables and models that dbt says it reads, which its SQL need not show.
+    depends_on: tuple[str, ...] = field(default=(), compare=False)
+    # True under a dbt contract, which takes the declared types and no narrower ones.
+    exact_types: bool = False
+    # For an incremental model that was compiled for a later build: its SQL on the first.
+    first_build: str | None = field(default=None, compare=False)
+    # The columns that tell its rows apart, where that is declared. An edit of it is no edit of the model.
+    key: tuple[str, ...] = field(default=(), compare=False)
 
 
 @dataclass(frozen=True)
@@ -98,13 +120,68 @@ class Exposure:
 
 @dataclass(frozen=True)
 class ColumnTest:
-    """A dbt test that needs a column to exist."""
+    """A dbt test, setting or semantic model that needs a column to exist."""
 
     name: str
     model: str
     column: str
     file: str
     line: int = 1
+    kind: Literal["test", "setting", "semantic model"] = "test"
+    # False for a name inside an expression, which may be a keyword rather than a column.
+    certain: bool = True
+
+
+@dataclass(frozen=True)
+class Threshold:
+    """dbt's terms for when a test warns and when it fails. Each is a piece of SQL."""
+
+    fail_calc: str = "count(*)"
+    warn_if: str = "!= 0"
+    error_if: str = "!= 0"
+
+
+@dataclass(frozen=True, eq=False)
+class DataTest:
+    """A query that should give no row. Each row that it gives is a failure."""
+
+    # Tells it from the project's other tests, and stays when the test is edited.
+    name: str
+    # The table or model under test.
+    model: str
+    # `unit` runs on rows of its own, and `shape` asks only for columns and types. `sql` is any other query.
+    kind: Literal["unique", "not_null", "accepted_values", "relationships", "expression", "sql", "unit", "shape"]
+    statement: Statement
+    # Where it is declared.
+    file: str
+    line: int = 1
+    # For `unique` over all of the model's rows: the columns that it makes a key of.
+    columns: tuple[str, ...] = ()
+    severity: Literal["error", "warn"] = "error"
+    threshold: Threshold | None = None
+    # Of a unit test: the queries that its author wrote for its rows, and its model's inputs that it has no rows for.
+    fixtures: tuple[str, ...] = ()
+    not_given: tuple[str, ...] = ()
+
+    def __eq__(self, other: object) -> bool:
+        """By what it checks, wherever that is written: a test is not edited by an edit elsewhere in its file."""
+        return isinstance(other, DataTest) and self._terms() == other._terms()
+
+    def __hash__(self) -> int:
+        return hash(self._terms())
+
+    def _terms(self) -> tuple[object, ...]:
+        return self.name, self.model, self.kind, self.statement.text, self.severity, self.threshold, self.not_given
+
+    @property
+    def threshold_sql(self) -> str | None:
+        """Gives one row: whether it warns, and whether it fails, each as 1 or 0."""
+        if (terms := self.threshold) is None:
+            return None
+        warns, fails = (
+            f"case when {terms.fail_calc} {each} then 1 else 0 end" for each in (terms.warn_if, terms.error_if)
+        )
+        return f"select {warns} as warns, {fails} as fails from (\n{self.statement.text}\n) as failures"
 
 
 @dataclass(frozen=True)
@@ -125,3 +202,5 @@ class Project:
     policy: PolicyFile | None = None
     # Files that do not load (`model` is None), and models whose SQL cannot be got at.
     unreadable: tuple[Finding, ...] = ()
+    # By name.
+    data_tests: Mapping[str, DataTest] = field(default_factory=dict)

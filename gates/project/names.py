@@ -1,8 +1,8 @@
 """Names in project files, read as SQL reads them: unquoted ones fold to lower case, quoted ones are exact."""
 
 import re
-import string
 
+from gates.profiles.words import fold as fold
 from gates.project.model import Relation
 
 _PLAIN = r"[^\W\d][\w$]*"
@@ -10,12 +10,6 @@ _QUOTED = r'"(?:[^"\x00]|"")+"'
 _PART = re.compile(f"{_PLAIN}|{_QUOTED}")
 _NAME = re.compile(rf"(?:{_PART.pattern})(?:\.(?:{_PART.pattern}))*")
 _NEEDS_NO_QUOTES = re.compile(_PLAIN)
-# Both engines fold ASCII letters only.
-_FOLD = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
-
-
-def fold(name: str) -> str:
-    return name.translate(_FOLD)
 
 
 def quote(name: str) -> str:

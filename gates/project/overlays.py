@@ -18,8 +18,9 @@ def foreign_overlay_faults(
     layout = layout_of(head)
     foreign = {key: files for key, files in layout.overlays.items() if key[1] != environment}
     in_force = {model.statement.file for model in project.models.values() if model.statement} if foreign else set()
+    in_force.update(test.statement.file for test in project.data_tests.values() if test.kind == "sql")
     for (folder, other), files in foreign.items():
-        own_sql = [path for path in _sql_of(head, layout.pipelines.get(folder, []), files) if path not in in_force]
+        own_sql = [path for path in overlay_sql(head, layout.pipelines.get(folder, []), files) if path not in in_force]
         for path in (*files, *own_sql):
             content = (head.read(path), head.links.get(path))
             if content == (base.read(path), base.links.get(path)) or content == (None, None):
@@ -37,11 +38,13 @@ def foreign_overlay_faults(
             yield file_fault(path, message, instead)
 
 
-def _sql_of(tree: Tree, manifests: list[str], overlays: list[str]) -> list[str]:
+def overlay_sql(tree: Tree, manifests: list[str], overlays: list[str]) -> list[str]:
     """The SQL files that an overlay puts in force."""
     with suppress(YamlError):  # the overlay's own environment reports that
         if manifest := one_file(tree, manifests):
             declarations = declare_pipeline(*manifest, one_file(tree, overlays))
-            paths = (tree.resolve(each.sql_path) for each in declarations if each.sql_at is not each.declared_at)
-            return [path for path in paths if path]
+            paths = [each.sql_path for each in declarations if each.sql_at is not each.declared_at]
+            tests = (test for each in declarations for test in each.tests)
+            paths += [test.sql_path for test in tests if test.sql_path and test.at.document.file in overlays]
+            return [real for path in paths if (real := tree.resolve(path))]
     return []

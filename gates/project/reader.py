@@ -1,13 +1,16 @@
 """A tree of files to a `Project`. It never raises for what the files hold: faults are listed as unreadable."""
 
+import posixpath
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import lru_cache
 
+from gates.profiles import PORTABLE, portable_for
 from gates.project.assets import UNREADABLE, Declaration, Place, columns_of, declare_pipeline, declare_view, with_sql
+from gates.project.data_tests import DeclaredTest, declare_tests, key_of
 from gates.project.layout import POLICY_STEMS, at_root, layout_of
-from gates.project.model import DbtSettings, Exposure, Model, PolicyFile, Project, Settings, Table
+from gates.project.model import DataTest, DbtSettings, Exposure, Model, PolicyFile, Project, Settings, Table
 from gates.project.names import column_name, name_of, relation_of
 from gates.project.schemas import CatalogFile, ExposuresFile, SettingsFile
 from gates.project.semantic import read_semantic_model
@@ -30,10 +33,11 @@ def read_settings(tree: Tree) -> Settings | None:
         return None
     entry, _ = load_yaml(*found, SettingsFile)
     return Settings(
-        entry.dialect,
+        portable_for(entry.engines) if entry.engines and entry.dialect == PORTABLE else entry.dialect,
         tuple(map(column_name, entry.search_path)),
         tuple(".".join(relation_of(function)).lower() for function in entry.functions),
         DbtSettings(entry.dbt.project_dir, entry.dbt.target_dir) if entry.dbt else None,
+        tuple(entry.ignore),
     )
 
 
@@ -56,13 +60,15 @@ def _content(tree: Tree, path: str) -> bytes:
 
 
 @lru_cache(maxsize=4096)
-def _read_catalog(file: str, content: bytes) -> tuple[tuple[Table, Place], ...]:
+def _read_catalog(file: str, content: bytes, dialect: str) -> tuple[tuple[Table, Place, tuple[DeclaredTest, ...]], ...]:
     catalog, document = load_yaml(file, content, CatalogFile)
     tables = []
     for index, entry in enumerate(catalog.tables):
         relation = relation_of(entry.name)
         table = Table(name_of(relation), relation, columns_of(entry.columns), file, entry.meta, entry.description)
-        tables.append((table, Place(document, ("tables", index))))
+        place = Place(document, ("tables", index))
+        tests = declare_tests(entry, relation, posixpath.dirname(file), place, place, dialect)
+        tables.append((replace(table, key=key_of(entry)), place, tests))
     return tuple(tables)
 
 
@@ -74,6 +80,7 @@ class _Reader:
         self._tables: dict[str, Table] = {}
         self._models: dict[str, Model] = {}
         self._exposures: dict[str, Exposure] = {}
+        self._tests: dict[str, DataTest] = {}
         self._declared_in: dict[str, str] = {}
         self._faults: list[Finding] = []
 
@@ -83,32 +90,35 @@ class _Reader:
             self._faults.append(file_fault(link, "A link stands in for a folder.", "Commit the folder itself."))
         with self._noting_faults():
             self._settings = read_settings(tree) or Settings()
+        dialect = self._settings.dialect
         with self._noting_faults():
             found = (one_file(tree, at_root(tree, stem)) for stem in POLICY_STEMS)
             self._policy = next((PolicyFile(*policy) for policy in found if policy), None)
         for file in layout.catalogs:
             with self._noting_faults():
-                for table, place in _read_catalog(file, _content(tree, file)):
+                for table, place, tests in _read_catalog(file, _content(tree, file), dialect):
                     if self._claim(table.name, place):
                         self._tables[table.name] = table
+                        self._add_tests(tests)
         for folder, files in layout.pipelines.items():
             with self._noting_faults():
                 overlay = one_file(tree, layout.overlays.get((folder, environment), ()))
                 if manifest := one_file(tree, files):
-                    self._add_declared(*declare_pipeline(*manifest, overlay))
+                    self._add_declared(*declare_pipeline(*manifest, overlay, dialect))
         for (folder, _), files in layout.overlays.items():
             if folder not in layout.pipelines:
                 self._faults.append(file_fault(files[0], f"This overlay has no pipeline.yml in {folder}/."))
         for file in layout.views:
             with self._noting_faults():
-                self._add_declared(declare_view(file, _content(tree, file)))
+                self._add_declared(declare_view(file, _content(tree, file), dialect))
         for file in layout.semantic:
             with self._noting_faults():
-                self._add_semantic(*read_semantic_model(file, _content(tree, file)))
+                self._add_semantic(*read_semantic_model(file, _content(tree, file), dialect))
         with self._noting_faults():
             if exposures := one_file(tree, at_root(tree, "exposures")):
                 self._add_exposures(*exposures)
-        return Project(self._settings, self._tables, self._models, self._exposures, (), self._policy, (*self._faults,))
+        declared = self._tables, self._models, self._exposures
+        return Project(self._settings, *declared, (), self._policy, tuple(self._faults), self._tests)
 
     @contextmanager
     def _noting_faults(self) -> Iterator[None]:
@@ -135,6 +145,15 @@ class _Reader:
                 self._faults.append(model)
                 model = declaration.model
             self._models[model.name] = model
+            self._add_tests(declaration.tests)
+
+    def _add_tests(self, tests: Sequence[DeclaredTest]) -> None:
+        for declared in tests:
+            test = declared.read(self._tree)
+            if isinstance(test, Finding):
+                self._faults.append(test)
+            else:
+                self._tests[test.name] = test
 
     def _add_semantic(self, model: Model, place: Place) -> None:
         if self._claim(model.name, place):

@@ -1,9 +1,11 @@
 """What each file of a project may hold."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
+from gates.common.words import in_a_row
+from gates.profiles import PORTABLE, plain_dialects, profile_of
 from gates.project.model import ENGINES
 from gates.project.names import column_name, relation_of
 from gates.project.yaml_file import Strict
@@ -48,7 +50,7 @@ def _known_engines(engines: list[str]) -> list[str]:
         raise ValueError("`engines` is empty. Name an engine, or leave the key out to run on all.")
     for engine in engines:
         if engine not in ENGINES:
-            raise ValueError(f"Unknown engine `{engine}`. The engines are {' and '.join(ENGINES)}.")
+            raise ValueError(f"Unknown engine `{engine}`. The engines are {in_a_row(ENGINES)}.")
     return list(dict.fromkeys(engines))
 
 
@@ -61,6 +63,10 @@ ColumnName = Annotated[str, AfterValidator(_column_name)]
 Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$")]
 Labels = Annotated[dict[str, Any], _OR_NO_KEYS]
 Engines = Annotated[list[str], AfterValidator(_known_engines)]
+if TYPE_CHECKING:
+    _Dialect = str
+else:
+    _Dialect = Literal[plain_dialects()]
 
 
 class ColumnEntry(Strict):
@@ -84,7 +90,8 @@ class SettingsFile(Strict):
     """redline.yml"""
 
     version: Literal[1]
-    dialect: Literal["portable", "duckdb", "postgres"] = "portable"
+    dialect: _Dialect = PORTABLE
+    engines: Engines | None = Field(None, description="The engines that portable SQL must suit.")
     search_path: Annotated[list[ColumnName], _OR_NO_ITEMS] = Field([], description="Schemas for unqualified tables.")
     functions: Annotated[list[TableName], _OR_NO_ITEMS] = Field([], description="The project's own functions.")
     dbt: Annotated[
@@ -94,10 +101,101 @@ class SettingsFile(Strict):
             json_schema_input_type=DbtEntry | bool | None,
         ),
     ] = Field(None, description="Present if the models come from dbt's artifacts.")
+    ignore: Annotated[list[str], _OR_NO_ITEMS] = Field(
+        [], description="Patterns of files and folders whose edits are not listed as unchecked."
+    )
+
+    @field_validator("engines")
+    @classmethod
+    def _suit_the_dialect(cls, engines: list[str] | None, info: ValidationInfo) -> list[str] | None:
+        dialect = info.data.get("dialect", PORTABLE)
+        if engines and dialect != PORTABLE and tuple(engines) != profile_of(dialect).runs_on:
+            raise ValueError(f"`engines` goes with portable SQL, and the dialect is {dialect}. Leave one of them out.")
+        return engines
 
 
-class TableEntry(Strict):
+def _distinct_names(columns: list[str]) -> list[str]:
+    if len(set(map(column_name, columns))) < len(columns):
+        raise ValueError("A column is listed twice.")
+    return columns
+
+
+def _sql_text(text: str) -> str:
+    if "\x00" in text:
+        raise ValueError("SQL cannot hold a NUL.")
+    return text
+
+
+def _no_null(values: Any) -> Any:
+    if isinstance(values, list) and None in values:
+        raise ValueError("NULL always passes this test, so leave it out. For the word itself, write 'null' in quotes.")
+    return values
+
+
+_ONE_OR_MORE = BeforeValidator(
+    lambda value: [] if value is None else value if isinstance(value, list | dict) else [value],
+    json_schema_input_type=list[str] | str,
+)
+ColumnNames = Annotated[list[ColumnName], _ONE_OR_MORE, AfterValidator(_distinct_names)]
+_SqlText = Annotated[str, AfterValidator(_sql_text)]
+_TEST_KINDS = ("not_null", "unique", "accepted_values", "relationships", "expression", "sql")
+
+
+class AcceptedValuesEntry(Strict):
+    column: ColumnName
+    values: Annotated[
+        list[_SqlText],
+        Field(min_length=1),
+        BeforeValidator(_no_null, json_schema_input_type=list[str | float | bool]),
+    ]
+
+
+class RelationshipsEntry(Strict):
+    column: ColumnName
+    to: TableName
+    field: ColumnName = Field(description="The column of `to` that must hold each value.")
+
+
+class DataTestEntry(Strict):
+    """One test: a kind, and perhaps its severity."""
+
+    not_null: ColumnNames = Field([], description="A column, or several, each tested by itself.")
+    unique: ColumnNames = Field([], description="A column, or several that are unique together.")
+    accepted_values: AcceptedValuesEntry | None = None
+    relationships: RelationshipsEntry | None = None
+    expression: _SqlText | None = Field(None, description="A condition that no row may make false.")
+    sql: Name | None = Field(None, description="A SQL file, in or below this folder. Each row it gives is a failure.")
+    severity: Literal["error", "warn"] = "error"
+
+    @property
+    def kind(self) -> str:
+        return next(kind for kind in _TEST_KINDS if kind in self.model_fields_set)
+
+    @model_validator(mode="after")
+    def _is_one_test(self) -> Self:
+        kinds = [f"`{kind}`" for kind in _TEST_KINDS if kind in self.model_fields_set]
+        if not kinds:
+            raise ValueError(f"This test has no kind. The kinds are {in_a_row(_TEST_KINDS)}.")
+        if len(kinds) > 1:
+            raise ValueError(f"One entry holds {in_a_row(kinds)}. Start each test with its own dash.")
+        if not (value := getattr(self, self.kind)) or not str(value).strip():
+            raise ValueError(f"`{self.kind}` is empty.")
+        return self
+
+
+def _spelled_out(test: Any) -> Any:
+    if isinstance(test, str):
+        raise ValueError("A test is a kind and what it applies to, as in `not_null: customer_id`.")
+    return test
+
+
+class TestedEntry(Strict):
     name: TableName
+    key: ColumnNames = Field([], description="The columns that tell rows apart: unique together, and never NULL.")
+    tests: Annotated[list[Annotated[DataTestEntry, BeforeValidator(_spelled_out)]], _OR_NO_ITEMS] = []
+
+
+class TableEntry(TestedEntry):
     columns: Columns
     meta: Labels = {}
     description: str = ""
@@ -109,10 +207,9 @@ class CatalogFile(Strict):
     tables: Annotated[list[TableEntry], _OR_NO_ITEMS] = []
 
 
-class OverlayEntry(Strict):
-    name: TableName
+class OverlayEntry(TestedEntry):
     sql: Name | None = None
-    columns: Columns | None = Field(None, description="The target. Left out, it is inferred.")
+    columns: Columns | None = Field(None, description="The declared columns. Left out, they are inferred.")
     engines: Engines | None = Field(None, description="Run on these engines only.")
     meta: Labels = {}
     config: Labels = {}

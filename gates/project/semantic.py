@@ -2,9 +2,10 @@
 
 from functools import lru_cache
 
-from gates.project.assets import Place
+from gates.profiles import PORTABLE, Profile, profile_of
 from gates.project.model import Column, Model
-from gates.project.names import column_name, name_of, quote, relation_of
+from gates.project.names import column_name, name_of, relation_of
+from gates.project.place import Place
 from gates.project.schemas import SemanticFile
 from gates.project.statement import Statement
 from gates.project.yaml_file import YamlFile, load_yaml
@@ -14,12 +15,12 @@ _ESCAPE_WIDTHS = {"x": 4, "u": 6, "U": 10}
 
 
 @lru_cache(maxsize=16_384)
-def read_semantic_model(file: str, content: bytes) -> tuple[Model, Place]:
+def read_semantic_model(file: str, content: bytes, dialect: str = PORTABLE) -> tuple[Model, Place]:
     entry, document = load_yaml(file, content, SemanticFile)
     model = Model(
         entry.name,
         (),
-        _query(entry, document),
+        _query(entry, document, profile_of(dialect)),
         "semantic_model",
         # As a target, so that an expression that closes its bracket and adds an output is found.
         columns=tuple(Column(name) for name in dict.fromkeys(map(column_name, (*entry.dimensions, *entry.measures)))),
@@ -32,7 +33,7 @@ def read_semantic_model(file: str, content: bytes) -> tuple[Model, Place]:
     return model, Place(document)
 
 
-def _query(entry: SemanticFile, document: YamlFile) -> Statement:
+def _query(entry: SemanticFile, document: YamlFile, profile: Profile) -> Statement:
     parts: list[str] = []
     origins: list[int] = []
 
@@ -42,7 +43,7 @@ def _query(entry: SemanticFile, document: YamlFile) -> Statement:
 
     def copy(text: str, node: Node) -> None:
         parts.append(text)
-        origins.extend(_origins(text, node, document.text))
+        origins.extend(origins_of(text, node, document.text))
 
     for section, fields in (("dimensions", entry.dimensions), ("measures", entry.measures)):
         for name, expression in fields.items():
@@ -51,7 +52,7 @@ def _query(entry: SemanticFile, document: YamlFile) -> Statement:
             copy(expression, node)
             # On a line of its own, in case the expression ends in a comment.
             add("\n  )", origins[-1])
-            add(f" AS {quote(column_name(name))}", document.node((section, name), key=True).start)
+            add(f" AS {profile.quoted(column_name(name))}", document.node((section, name), key=True).start)
     table = document.node(("table",))
     add("\nFROM ", table.start)
     copy(entry.table, table)
@@ -61,7 +62,7 @@ def _query(entry: SemanticFile, document: YamlFile) -> Statement:
     return Statement("".join(parts), document.file, document.text, tuple(origins))
 
 
-def _origins(value: str, node: Node, source: str) -> list[int]:
+def origins_of(value: str, node: Node, source: str) -> list[int]:
     """Where each character of a scalar's value stands, through quotes, escapes, indentation and folding."""
     at = node.start
     if source[at : at + 1] in ("&", "!"):  # an anchor or a tag comes first

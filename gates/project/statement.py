@@ -87,6 +87,10 @@ def finding_in(
     )
 
 
+def line_at(text: str, offset: int) -> int:
+    return bisect_right(_line_starts(text), offset)
+
+
 @lru_cache(maxsize=8)
 def _line_starts(text: str) -> list[int]:
     return [0, *(match.end() for match in re.finditer(r"\r\n|\r|\n", text))]

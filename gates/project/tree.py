@@ -2,14 +2,17 @@
 
 import os
 import posixpath
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-PROJECT_SUFFIXES = (".yml", ".yaml", ".sql")
+SQL_SUFFIXES = (".sql", ".sql.j2", ".sql.jinja", ".sql.jinja2")
+PROJECT_SUFFIXES = (".yml", ".yaml", *SQL_SUFFIXES)
 PROJECT_FOLDERS = ("catalog/", "pipelines/", "views/", "semantic/")
 MAX_FILE_BYTES = 16 * 1024 * 1024
 MAX_LINK_HOPS = 16
+_SEED_PATHS = re.compile(r"^[\"']?seed-paths[\"']? *:(.*(?:\n(?![\w\"']).*)*)", re.MULTILINE)
 _SKIPPED_FOLDERS = frozenset({"node_modules", "__pycache__", "venv"})
 _SKIPPED_AT_ROOT = frozenset({"target", "dbt_packages", "logs"})
 
@@ -22,6 +25,18 @@ def is_project_file(path: str) -> bool:
     return is_dbts or path.lower().endswith(PROJECT_SUFFIXES)
 
 
+def seeds_among(paths: Iterable[str], files: Mapping[str, bytes]) -> list[str]:
+    """Those of these paths that are seeds of a dbt project in `files`. They belong in its `Tree` too."""
+    folders = []
+    for path, content in files.items():
+        if posixpath.basename(path) == "dbt_project.yml":
+            # Not parsed, since an author's YAML is parsed in the sandbox alone. A word too many only loads more.
+            listed = _SEED_PATHS.search(content.decode(errors="replace"))
+            names = re.findall(r"[^\s\"',\[\]]+", listed[1]) if listed else ["seeds"]
+            folders += [posixpath.normpath(posixpath.join(posixpath.dirname(path), name)) + "/" for name in names]
+    return [path for path in paths if path.lower().endswith(".csv") and path.startswith(tuple(folders))]
+
+
 @dataclass(frozen=True)
 class Tree:
     """Paths are relative, with `/`. Whoever loads a file stops after MAX_FILE_BYTES + 1, which readers refuse."""
@@ -29,6 +44,9 @@ class Tree:
     files: Mapping[str, bytes] = field(default_factory=dict)
     # Symbolic links, as path and target. They are followed inside the tree only.
     links: Mapping[str, str] = field(default_factory=dict)
+    # Files that are not loaded, each with a text that differs where its content does, such as git's id. One that is
+    # the same on both sides of a change may be left out. A submodule ends in `/`; `../` leads out of the project.
+    others: Mapping[str, str] = field(default_factory=dict)
 
     def resolve(self, path: str) -> str | None:
         """The path with `..` and links followed, or None if that leaves the tree or never ends."""
@@ -62,7 +80,7 @@ def read_folder(root: Path) -> Tree:
     """A working tree. Links are recorded and never followed on disk."""
     files: dict[str, bytes] = {}
     links: dict[str, str] = {}
-    pending = [""]
+    pending, rest = [""], []
     while pending:
         folder = pending.pop()
         with os.scandir(root / folder) as entries:
@@ -74,9 +92,16 @@ def read_folder(root: Path) -> Tree:
                     if path.startswith(PROJECT_FOLDERS) or not _is_skipped(entry, path):
                         pending.append(path + "/")
                 elif entry.is_file() and is_project_file(path):
-                    with Path(entry).open("rb") as file:
-                        files[path] = file.read(min(entry.stat().st_size, MAX_FILE_BYTES) + 1)
+                    files[path] = _start_of(Path(entry))
+                elif entry.is_file():
+                    rest.append(path)
+    files |= {path: _start_of(root / path) for path in seeds_among(rest, files)}
     return Tree(files, links)
+
+
+def _start_of(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(min(path.stat().st_size, MAX_FILE_BYTES) + 1)
 
 
 def _is_skipped(folder: os.DirEntry[str], path: str) -> bool:

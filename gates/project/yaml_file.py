@@ -1,18 +1,19 @@
 """A YAML file checked against a schema, with every fault at its line."""
 
 import difflib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import islice
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 from pydantic_core import ErrorDetails, PydanticCustomError
 
 from gates.errors import PlainError
 from gates.project.statement import finding_in
 from gates.project.text import decode
-from gates.project.yaml_nodes import Node, YamlSyntaxError, compose
+from gates.project.yaml_nodes import Node, YamlSyntaxError, compose, pasted_characters
 from gates.report.finding import Finding
 
 MAX_YAML_BYTES = 8 * 2**20
@@ -58,6 +59,24 @@ class Strict(BaseModel):
                 hint = f" The nearest known key is `{near[0]}`." if near else ""
                 raise PydanticCustomError("unknown_key", "Unknown key `{key}`.{hint}", {"hint": hint, "key": key})
         return data
+
+    @model_validator(mode="before")
+    @classmethod
+    def _leave_out_empty_keys(cls, data: Any) -> Any:
+        if not isinstance(data, dict) or None not in data.values():
+            return data
+        return {key: value for key, value in data.items() if value is not None or key not in _keys_with_defaults(cls)}
+
+
+@cache
+def _keys_with_defaults(schema: type[BaseModel]) -> frozenset[str]:
+    """But for those that say themselves what an empty key means: they take None, or have a validator that sees it."""
+    return frozenset(
+        field.alias or name
+        for name, field in schema.model_fields.items()
+        if not (field.is_required() or field.default is None)
+        and not any(isinstance(each, BeforeValidator) for each in field.metadata)
+    )
 
 
 @cache
@@ -109,9 +128,15 @@ class YamlFile:
             misread = [self.node(fault["loc"]) for fault in faults if fault["type"] == "string_type"]
             misread = [node for node in misread if isinstance(node.value(), bool | int | float)]
             if not misread:
-                raise YamlError(*dict.fromkeys(self._explain(fault) for fault in faults[:MAX_FAULTS]))
+                explained = dict.fromkeys(self._explain(fault) for fault in faults[:MAX_FAULTS])
+                raise YamlError(*islice(self._pasted(), 1), *explained)
             for node in misread:
                 node.as_text = True
+
+    def _pasted(self) -> Iterator[Finding]:
+        """A likelier cause than any that the schema gives."""
+        for at, sentence in pasted_characters(self.text, self.root):
+            yield finding_in(self.text, self.file, at, at + 1, RULE, self.text[at], sentence)
 
     def _explain(self, fault: ErrorDetails) -> Finding:
         path, kind = fault["loc"], fault["type"]
@@ -124,6 +149,8 @@ class YamlFile:
         name = self.node(path, key=True)
         named = name is not self.node(path) and isinstance(name.content, str)
         subject = f"`{name.content}`" if named else "This" if path else "The file"
+        if named and self.node(path).content == "" and not self.node(path).style:
+            return self.finding(path, f"{subject} is empty. It should be {_WANTED.get(kind, 'given a value')}.")
         if kind in _WANTED:
             return self.finding(path, f"{subject} should be {_WANTED[kind]}.")
         message = fault["msg"].rstrip(".")

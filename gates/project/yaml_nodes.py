@@ -11,6 +11,9 @@ from typing import Any
 
 import yaml
 
+from gates.project import lookalikes
+from gates.project.yaml_faults import explain, forbidden_character
+
 MAX_DEPTH = 100
 MAX_ALIASED_VALUES = 500_000
 
@@ -24,6 +27,8 @@ _WORDS: dict[str, bool | None] = {
 _INTEGER = re.compile(r"[-+]?(0|[1-9][0-9_]{0,99})")
 _FLOAT = re.compile(r"[-+]?([0-9]{1,99}\.[0-9]*|\.[0-9]+|[0-9]{1,99}(?=[eE]))([eE][-+]?[0-9]{1,2})?")
 _STRING_TAG = "tag:yaml.org,2002:str"
+# Keys that take any text: prose is left as it is, and a label is read as it looks.
+_PROSE, _LABELS, _COMPARED = ("description", "message"), ("meta", "config"), "value"
 
 
 class YamlSyntaxError(Exception):
@@ -65,14 +70,43 @@ class Node:
 def compose(text: str) -> Node:
     """An empty document is an empty mapping."""
     try:
-        return _Composer(yaml.parse(text, Loader=_LOADER)).document()
+        root = _Composer(yaml.parse(text, Loader=_LOADER)).document()
     except yaml.MarkedYAMLError as error:
-        mark = error.problem_mark or error.context_mark
-        problem = " ".join(part for part in (error.problem, error.context) if part)
-        raise YamlSyntaxError(mark.index if mark else 0, f"This is not valid YAML: {problem}.") from None
+        offset, sentence = explain(text, error)
+        raise YamlSyntaxError(offset, f"This is not valid YAML. {sentence}") from None
     except (yaml.YAMLError, UnicodeError):
-        found = yaml.reader.Reader.NON_PRINTABLE.search(text)
-        raise YamlSyntaxError(found.start() if found else 0, "YAML does not allow this character.") from None
+        raise YamlSyntaxError(*forbidden_character(text)) from None
+    # A label or a rule's value that only looks right would match nothing, and nobody would see why.
+    for node, is_label in () if text.isascii() else _unquoted(root):
+        if is_label and isinstance(node.content, str):
+            node.content = lookalikes.as_it_looks(node.content)
+    return root
+
+
+def pasted_characters(text: str, root: Node) -> Iterator[tuple[int, str]]:
+    """Where a name only looks right, and the sentence for it. A column may have such a name, so it is no fault."""
+    for node, is_label in _unquoted(root):
+        written = "" if is_label else text[node.start : node.end]
+        if odd := lookalikes.misplaced(written):
+            yield node.start + odd[0], lookalikes.sentence_for(written[odd[0]])
+        elif lookalikes.in_curly_quotes(written):
+            yield node.start, lookalikes.CURLY
+
+
+def _unquoted(node: Node, *, is_label: bool = False) -> Iterator[tuple[Node, bool]]:
+    """Keys and values beyond ASCII, but for prose, each with whether it is a label's or a rule's value."""
+    if isinstance(node.content, dict):
+        for name, (key, value) in node.content.items():
+            yield from _unquoted(key)
+            if not isinstance(value.content, str):
+                yield from _unquoted(value, is_label=is_label or name in (*_LABELS, _COMPARED))
+            elif name not in _PROSE:
+                yield from _unquoted(value, is_label=is_label or name == _COMPARED)
+    elif isinstance(node.content, list):
+        for each in node.content:
+            yield from _unquoted(each, is_label=is_label)
+    elif not node.style and not node.content.isascii():
+        yield node, is_label
 
 
 class _Composer:

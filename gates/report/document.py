@@ -6,6 +6,7 @@ from typing import Literal
 from gates.report.gate import Gate, GateResult
 from gates.report.impact import Impact
 from gates.report.ruling import Ruling
+from gates.report.unchecked import Unchecked
 
 # What kept a change from being judged at all.
 Obstacle = Literal["conflict", "branch_missing", "repository", "fault"]
@@ -55,6 +56,10 @@ class Access:
     # Semantic models, exposures and dashboards are no tables: they are seen by who sees these.
     stands_on: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
+    def tables_under(self, name: str) -> tuple[str, ...]:
+        """An exposure may stand on a semantic model, which stands on a table."""
+        return tuple(table for under in self.stands_on[name] for table in self.stands_on.get(under, (under,)))
+
 
 @dataclass(frozen=True)
 class Report:
@@ -69,3 +74,9 @@ class Report:
     obstacle: Obstacle | None = None
     access: Access = field(default_factory=Access)
     schema_version: int = 1
+    unchecked: tuple[Unchecked, ...] = ()
+    # Those that the viewer may not see.
+    hidden_unchecked: int = 0
+    # The patterns of `ignore:` that were in force, and how much they kept off the list.
+    ignore: tuple[str, ...] = ()
+    ignored: int = 0

@@ -31,3 +31,5 @@ class Finding:
     excerpt: tuple[ExcerptLine, ...] = ()
     # True when the place is in dbt's compiled SQL, and `file` only names its source.
     compiled: bool = False
+    # Tables and models that its text names. Only a viewer who sees them all may read it.
+    mentions: tuple[str, ...] = ()

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from gates.report.evidence import Evidence, NoEvidence
+from gates.report.examples import EngineExample
 from gates.report.finding import Finding
 
 
@@ -50,3 +51,5 @@ class GateResult:
     notes: tuple[Finding, ...] = ()
     evidence: Evidence = field(default_factory=NoEvidence)
     duration_ms: int | None = None
+    # Of the Differential: made-up rows on which the engines differ.
+    examples: tuple[EngineExample, ...] = ()

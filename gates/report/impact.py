@@ -1,9 +1,12 @@
 """What a change means, and what it reaches."""
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
 
+from gates.report.as_tuple import AsTuple
 from gates.report.evidence import BeforeAfter
+from gates.report.examples import Example, NoExample, SearchState
 from gates.report.finding import Finding
 from gates.report.gate import Reason, State
 
@@ -19,6 +22,8 @@ class Step:
 
     name: str
     column: str | None = None
+    # An exposure may have a model's name.
+    is_exposure: bool = field(default=False, compare=False)
 
 
 SKIPPED = Step("…")
@@ -35,6 +40,8 @@ class Reached:
     path: tuple[Step, ...] = ()
     # Every way in which its inputs carry the change into it, `mechanism` among them.
     mechanisms: tuple[Mechanism, ...] = ()
+    # An exposure's own address, as it was declared.
+    url: str | None = None
 
 
 @dataclass(frozen=True)
@@ -45,7 +52,8 @@ class Change:
     semantic: Semantic | None
     breaking: bool
     summary: str
-    reach: tuple[Reached, ...] = ()
+    # A `Reach`, or a tuple where it was read from JSON.
+    reach: Annotated[Sequence[Reached], AsTuple] = ()
     # Some lineage downstream could not be resolved, so it may reach more.
     reach_unknown: bool = False
     # Reached objects that the viewer may not see.
@@ -54,6 +62,8 @@ class Change:
     dashboards_unknown: bool = False
     # The model's rows may differ, and not only this column's values.
     rows: bool = False
+    # An example or the data shows a difference. Otherwise it is only not proven the same.
+    confirmed: bool = False
 
 
 @dataclass(frozen=True)
@@ -96,3 +106,12 @@ class Impact:
     unreadable: tuple[Finding, ...] = ()
     # Changes, breaks and unresolved objects that the viewer may not see.
     hidden: int = 0
+    examples: tuple[Example, ...] = ()
+    no_example: tuple[NoExample, ...] = ()
+    example_search: SearchState = "not_asked"
+
+    @property
+    def unproven(self) -> list[str]:
+        """The models with a column that stays and is not proven the same. One that came or went needs no example."""
+        staying = (each for each in self.changes if each.kind in ("logic_changed", "type_changed"))
+        return list(dict.fromkeys(each.model for each in staying if each.breaking))

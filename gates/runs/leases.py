@@ -1,6 +1,6 @@
 """Who has a run, and until when. Each step is a compare-and-swap, so a late or repeated one changes nothing."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import timedelta
 from functools import reduce
 from operator import or_
@@ -27,8 +27,9 @@ def queued() -> QuerySet[Run]:
 def claim(candidates: QuerySet[Run]) -> Run | None:
     """Take the most urgent one."""
     while run := candidates.defer("report").first():
+        run.started_at = timezone.now()
         taken = Run.objects.filter(pk=run.pk, stage=Run.Stage.QUEUED, attempt=run.attempt).update(
-            stage=Run.Stage.ON_WORKER, attempt=F("attempt") + 1, lease_until=Now() + LEASE, started_at=timezone.now()
+            stage=Run.Stage.ON_WORKER, attempt=F("attempt") + 1, lease_until=Now() + LEASE, started_at=run.started_at
         )
         if taken:
             run.stage, run.attempt = Run.Stage.ON_WORKER, run.attempt + 1
@@ -54,6 +55,11 @@ def renew(attempts: Iterable[tuple[int, int]], environment: str | None = None) -
 def release(attempts: Iterable[tuple[int, int]]) -> None:
     """For a worker that is stopping: another may start at once."""
     _held(attempts).filter(stage=Run.Stage.ON_WORKER).update(stage=Run.Stage.QUEUED)
+
+
+def lost(attempts: Collection[tuple[int, int]]) -> set[tuple[int, int]]:
+    """Those that no longer have their run. An attempt never gets it back."""
+    return set(attempts) - set(_held(attempts).values_list("pk", "attempt"))
 
 
 def supersede(runs: QuerySet[Run]) -> None:

@@ -2,17 +2,17 @@
 
 import hashlib
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from django.utils import timezone
 
+from gates.common.serial import to_json
 from gates.errors import PlainError
 from gates.models import PlaneRecord
 from gates.plane.job import PlaneInfo
-from gates.serial import to_json
 
 if TYPE_CHECKING:
     from gates.plane.plane import Plane
@@ -40,6 +40,8 @@ class LoadedPlane:
     started_at: datetime
     plane: "Plane | None" = None
     fault: str = ""
+    # The plane's, when this was handed out.
+    fingerprint: str = ""
 
 
 class EmbeddedPlanes:
@@ -54,14 +56,18 @@ class EmbeddedPlanes:
         with self._lock:
             old = self._loaded.get(environment)
             if old and old.plane and old.source == source:
-                return old
+                if (fingerprint := old.plane.fingerprint()) != old.fingerprint:
+                    self._loaded[environment] = replace(old, fingerprint=fingerprint)
+                return self._loaded[environment]
             new = self._loaded[environment] = _load(source)
         if old and old.plane:
             old.plane.close()
         return new
 
     def is_current(self, environment: str, loaded: LoadedPlane) -> bool:
-        return self._loaded.get(environment) is loaded
+        """False if the plane was closed, or a `setup` file edited, since `loaded` was handed out."""
+        edited = loaded.plane is not None and loaded.plane.fingerprint() != loaded.fingerprint
+        return self._loaded.get(environment) is loaded and not edited
 
     def keep_only(self, environments: set[str]) -> None:
         with self._lock:
@@ -86,7 +92,7 @@ def _load(source: tuple[str, bytes | None]) -> LoadedPlane:
     except PlainError as error:
         return LoadedPlane(source, timezone.now(), fault=str(error))
     plane.warm()
-    return LoadedPlane(source, timezone.now(), plane)
+    return LoadedPlane(source, timezone.now(), plane, fingerprint=plane.fingerprint())
 
 
 embedded = EmbeddedPlanes()

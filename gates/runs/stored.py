@@ -4,13 +4,17 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from gates.common.serial import from_json, to_json
+from gates.judging.results import redecided
 from gates.models import Outcome, Run
 from gates.report.document import Report, Verdict
+from gates.report.evidence import DryRunEvidence
 from gates.report.gate import Gate, GateResult, Reason, State
-from gates.results import redecided
-from gates.serial import from_json, to_json
+from gates.report.packing import packed, unpacked
 
 PLANE_GATES = (Gate.DRY_RUN, Gate.DIFFERENTIAL)
+# A report that lacks this key has its reach spelled out, or has none.
+_GRAPH = "reach_graph"
 
 
 @dataclass(frozen=True)
@@ -21,20 +25,32 @@ class Summary:
     outcome: Outcome
     # With no findings and no evidence.
     gates: tuple[GateResult, ...]
+    # The dry run passed, and saw only a sample.
+    sampled: bool = False
 
 
 def summary_of(report: Report) -> Summary:
     gates = tuple(GateResult(each.gate, each.state, each.sentence, each.reason, each.waits_on) for each in report.gates)
-    return Summary(report.verdict, _outcome(report), gates)
+    return Summary(report.verdict, _outcome(report), gates, is_sampled(report))
+
+
+def is_sampled(report: Report) -> bool:
+    passed = (result.evidence for result in report.gates if result.state == State.PASSED)
+    return any(isinstance(evidence, DryRunEvidence) and not evidence.whole for evidence in passed)
 
 
 def columns_for(report: Report) -> dict[str, object]:
     summary = summary_of(report)
-    return {"report": json.dumps(to_json(report)), "summary": to_json(summary), "outcome": summary.outcome}
+    rest, graph = packed(report)
+    document = to_json(rest) | ({_GRAPH: graph} if graph else {})
+    return {"report": json.dumps(document), "summary": to_json(summary), "outcome": summary.outcome}
 
 
 def report_in(run: Run) -> Report | None:
-    return from_json(Report, json.loads(run.report)) if run.report else None
+    if not run.report:
+        return None
+    document = json.loads(run.report)
+    return unpacked(from_json(Report, document), document.get(_GRAPH, {}))
 
 
 def uphold(report: Report, failures: Sequence[GateResult]) -> Report:
@@ -66,7 +82,7 @@ def _outcome(report: Report) -> Outcome:
     if not verdict.settled:
         return Outcome.RUNNING
     if verdict.submit.allowed:
-        return Outcome.PASSED if verdict.exit_code == 0 else Outcome.UNCHECKED
+        return Outcome.PASSED if verdict.exit_code == 0 and not report.unchecked else Outcome.UNCHECKED
     if report.obstacle:
         return Outcome.BLOCKED if report.obstacle in ("conflict", "branch_missing") else Outcome.COULD_NOT_RUN
     if verdict.exit_code == 2:

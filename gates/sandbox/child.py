@@ -5,19 +5,21 @@ import importlib
 import os
 import resource
 import signal
+import socket
 import sys
 import threading
 from contextlib import suppress
-from multiprocessing.connection import Connection
 
 from gates.errors import PlainError, class_and_place
+from gates.sandbox import farewell
 from gates.sandbox.budget import WATCH
+from gates.sandbox.channel import Channel
 
 STACK_BYTES = 256 * 1024 * 1024
 RECURSION_LIMIT = 20_000
 
 
-def serve(channel: Connection, modules: list[str]) -> None:
+def serve(channel: Channel, modules: list[str]) -> None:
     try:
         for module in modules:
             importlib.import_module(module)
@@ -25,10 +27,10 @@ def serve(channel: Connection, modules: list[str]) -> None:
         while True:
             _answer(channel)
     finally:
-        os._exit(1)
+        farewell.leave(1)
 
 
-def _answer(channel: Connection) -> None:
+def _answer(channel: Channel) -> None:
     function, arguments, WATCH.spent, seconds = channel.recv()
     signal.alarm(int(seconds) + 5)  # in case the parent is gone, and this step never lets another thread run
     try:
@@ -42,17 +44,17 @@ def _answer(channel: Connection) -> None:
 
 def main() -> None:
     # Modules and syntax trees are many small objects that live long, which the default thresholds walk again and again.
-    gc.set_threshold(200_000, 20, 20)
+    gc.set_threshold(1_000_000, 5, 10)
     channel, lifeline, WATCH.marker, memory = (int(word) for word in sys.argv[1:5])
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     with suppress(ValueError, OSError):  # macOS has no such limit
         resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
     sys.setrecursionlimit(RECURSION_LIMIT)
     threading.stack_size(STACK_BYTES)
-    threading.Thread(target=serve, args=(Connection(channel), sys.argv[5:]), daemon=True).start()
+    threading.Thread(target=serve, args=(Channel(socket.socket(fileno=channel)), sys.argv[5:]), daemon=True).start()
     threading.stack_size(0)
-    os.read(lifeline, 1)  # returns when the parent is gone, however it went
-    os._exit(0)
+    os.read(lifeline, 1)  # returns when the parent is gone, however it went, or dismisses this process
+    farewell.leave(0)
 
 
 if __name__ == "__main__":

@@ -3,24 +3,21 @@
 import os
 import signal
 import socket
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
-from multiprocessing.connection import Connection
-from pathlib import Path
 from typing import TypeVar, TypeVarTuple, cast
 
 from gates.sandbox.budget import KEY_BYTES
+from gates.sandbox.cancelling import is_answered, stop_if_cancelled
+from gates.sandbox.channel import Channel
+from gates.sandbox.launch import Process, launch
 
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
 
 DEFAULT_MEMORY = 4 * 1024**3
 MAX_SPENT_STEPS = 16
-_ROOT = Path(__file__).resolve().parents[2]
-_INHERITED = ("PATH", "LD_LIBRARY_PATH", "PYTHONPATH", "PYTHONHOME", "TMPDIR")
 # Crashes that a step brings on itself. SIGKILL is not one: it may come from anywhere.
 _OWN_DEATHS = (signal.SIGPROF, signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT)
 
@@ -51,15 +48,17 @@ class Sandbox:
     """One subprocess with a memory limit and none of the parent's secrets, for one thread at a time.
 
     It starts at once and imports `preload` meanwhile, keeps its state between calls, and starts anew after a death.
+    One that is `forked` starts much sooner. Its `preload` must survive a fork, and it has no NumPy or pandas.
     """
 
-    def __init__(self, preload: Sequence[str] = (), memory: int = DEFAULT_MEMORY) -> None:
-        self._preload, self._memory = tuple(preload), memory
-        self._process: subprocess.Popen[bytes] | None = None
+    def __init__(self, preload: Sequence[str] = (), memory: int = DEFAULT_MEMORY, *, forked: bool = False) -> None:
+        self._preload, self._memory, self._forked = tuple(preload), memory, forked
+        self._process: Process | None = None
         self._start()
 
     def call(self, function: Callable[[*Arguments], T], *arguments: *Arguments, seconds: float) -> T:
         """Call a module-level function there. A `PlainError` is raised here as it was there."""
+        stop_if_cancelled()
         deadline = time.monotonic() + seconds
         spent: frozenset[bytes] = frozenset()
         while True:
@@ -80,6 +79,11 @@ class Sandbox:
             raise SandboxFault(*cast(tuple[str, str], value))
         return cast(T, value)
 
+    def kill(self) -> None:
+        """For any thread. A call that is under way raises `SandboxDied`."""
+        if process := self._process:
+            process.kill()
+
     def close(self) -> None:
         if self._process is None:
             return
@@ -96,7 +100,7 @@ class Sandbox:
             self._start()
         self._channel.send(message)
         left = deadline - time.monotonic()
-        if left <= 0 or not self._channel.poll(left):
+        if left <= 0 or not is_answered(self._channel, self._lifeline, left):
             raise SandboxTimeout("the sandbox ran out of time")
         return cast(tuple[str, object], self._channel.recv())
 
@@ -106,32 +110,19 @@ class Sandbox:
             return b"", 1
         process, step = self._process, os.pread(self._marker.fileno(), KEY_BYTES, 0)
         self.close()
-        return step, process.returncode
+        return step, process.wait()
 
     def _start(self) -> None:
         marker = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the process)
         ours, theirs = socket.socketpair()
         watched, lifeline = os.pipe()
         passed = (theirs.fileno(), watched, marker.fileno())
-        environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
-        # Each allocator arena and each thread reserves address space, which the memory limit counts.
-        environment |= {"TZ": "UTC", "PYTHONUTF8": "1", "MALLOC_ARENA_MAX": "2", "OMP_NUM_THREADS": "1"}
-        environment["PYDANTIC_DISABLE_PLUGINS"] = "1"  # or it reads the metadata of every installed package
         try:
-            self._process = subprocess.Popen(
-                [sys.executable, "-m", "gates.sandbox.child", *map(str, (*passed, self._memory)), *self._preload],
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                cwd=_ROOT,  # never the project's folder, where an author's file could pose as a module
-                env=environment,
-                pass_fds=passed,
-                start_new_session=True,
-            )
+            self._process = launch(passed, self._memory, self._preload, forked=self._forked)
         except OSError:
             os.close(lifeline)
             raise
         finally:
             theirs.close()
             os.close(watched)
-        self._channel, self._marker, self._lifeline = Connection(ours.detach()), marker, lifeline
+        self._channel, self._marker, self._lifeline = Channel(ours), marker, lifeline

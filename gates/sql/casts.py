@@ -2,6 +2,7 @@
 
 from sqlglot import exp
 
+from gates.profiles import profile_of
 from gates.sql.parse import Parsed
 from gates.sql.types import Family, SqlType, array_of, parse_type
 
@@ -26,7 +27,7 @@ def cast_type(node: object, parsed: Parsed) -> SqlType | None:
 
 
 def _size_differs(kind: SqlType, node: exp.DataType, parsed: Parsed) -> bool:
-    """A bare DECIMAL, and FLOAT, which sqlglot reads as DOUBLE, are not the same size on both engines."""
+    """A bare DECIMAL, and FLOAT, which sqlglot reads as DOUBLE, are not the same size on every engine."""
     if kind.family is not Family.FLOAT:
         return kind.name == "decimal"
-    return bool(node.expressions) or (parsed.dialect == "portable" and "float" in parsed.text.lower())
+    return bool(node.expressions) or (profile_of(parsed.dialect).compared and "float" in parsed.text.lower())

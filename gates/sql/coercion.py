@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from gates.sql.habits import Habits
+from gates.profiles import Profile
 from gates.sql.types import NUMBERS, WIDENING, Family, SqlType
 
 INTEGER = SqlType(Family.INTEGER, "integer")
@@ -34,7 +34,7 @@ def agreed_type(one: SqlType | None, other: SqlType | None) -> SqlType | None:
     return None
 
 
-def common_type(kinds: Sequence[SqlType | None], habits: Habits) -> SqlType | None:
+def common_type(kinds: Sequence[SqlType | None], habits: Profile) -> SqlType | None:
     """What the branches of a CASE, or the arms of a UNION, are all cast to."""
     result = kinds[0] if kinds else None
     for kind in kinds[1:]:
@@ -42,7 +42,7 @@ def common_type(kinds: Sequence[SqlType | None], habits: Habits) -> SqlType | No
             return None
         if result != kind and result.family in NUMBERS and kind.family in NUMBERS:
             result = wider(result, kind, habits)
-        elif {result.family, kind.family} == set(MOMENTS) and not habits.lenient:
+        elif {result.family, kind.family} == set(MOMENTS) and habits.all_type_rules:
             result = result if result.family is Family.TIMESTAMP else kind
         else:
             result = agreed_type(result, kind)
@@ -53,11 +53,11 @@ def member_type(struct: SqlType | None, name: str) -> SqlType | None:
     return dict(struct.members).get(name.lower()) if struct else None
 
 
-def wider(one: SqlType, other: SqlType, habits: Habits) -> SqlType:
+def wider(one: SqlType, other: SqlType, habits: Profile) -> SqlType:
     families = (one.family, other.family)
-    if Family.FLOAT in families and not habits.lenient:
+    if Family.FLOAT in families and habits.all_type_rules:
         return DOUBLE if DOUBLE in (one, other) else SqlType(Family.FLOAT)
-    if habits.lenient or {one.name, other.name} & UNUSUAL:
+    if not habits.all_type_rules or {one.name, other.name} & UNUSUAL:
         return NUMBER
     if Family.NUMBER in families:
         return SqlType(Family.NUMBER, at_least=WIDENING[max(one.narrowest, other.narrowest)])

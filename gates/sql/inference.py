@@ -1,14 +1,17 @@
 """The type of an expression, only as far as it is certain on every engine that the dialect routes to.
 
-Each rule is held against both engines by a test. Where they differ, or a warehouse might, the answer is
+Each rule is held against the engines by a test. Where they differ, or a warehouse might, the answer is
 `Family.NUMBER` or no type at all, so that nothing fails on a guess.
 """
 
 from collections.abc import Callable, Sequence
+from functools import reduce
 
 from sqlglot import exp
 
-from gates.sql.bound import Bound
+from gates.profiles import Profile
+from gates.profiles.profile import TypeRules
+from gates.sql.binder.bound import Bound
 from gates.sql.casts import cast_type
 from gates.sql.coercion import (
     BIGINT,
@@ -29,12 +32,11 @@ from gates.sql.coercion import (
     member_type,
     wider,
 )
-from gates.sql.habits import Habits
 from gates.sql.names import unparenthesized
 from gates.sql.types import NUMBERS, Family, SqlType, array_of
 
 
-def infer(node: exp.Expr, bound: Bound, habits: Habits) -> SqlType | None:
+def infer(node: exp.Expr, bound: Bound, habits: Profile) -> SqlType | None:
     """The children of `node` have their types already."""
     rule = _RULES.get(type(node))
     if rule is not None:
@@ -44,8 +46,8 @@ def infer(node: exp.Expr, bound: Bound, habits: Habits) -> SqlType | None:
 
 
 class _Typing:
-    def __init__(self, bound: Bound, habits: Habits) -> None:
-        self.bound, self.habits = bound, habits
+    def __init__(self, bound: Bound, profile: Profile) -> None:
+        self.bound, self.profile, self.rules = bound, profile, profile.all_type_rules
 
     def of(self, node: object) -> SqlType | None:
         return self.bound.type_of(node) if isinstance(node, exp.Expr) else None
@@ -54,16 +56,17 @@ class _Typing:
         """A quoted literal takes its type from the other operand, so it has none."""
         return None if unparenthesized(node).is_string else self.of(node)
 
-    def by_engine(self, duckdb: SqlType | None, postgres: SqlType | None) -> SqlType | None:
-        engines = self.habits.engines
-        if len(engines) == 1:
-            return duckdb if self.habits.only_duckdb else postgres
-        agreed = agreed_type(duckdb, postgres)
-        return agreed if engines else NUMBER if agreed and agreed.family in NUMBERS else None
+    def by_engine(self, number: Callable[[TypeRules], SqlType]) -> SqlType:
+        """What holds of a number whose type is up to the engine."""
+        kinds: list[SqlType | None] = [*map(number, self.rules)]
+        return reduce(agreed_type, kinds or [None]) or NUMBER
 
     def number(self, kind: SqlType) -> SqlType:
-        """A number that both engines agree on, and a warehouse may not."""
-        return NUMBER if self.habits.lenient else kind
+        """A number that the engines with known rules agree on, and another may not."""
+        return kind if self.rules else NUMBER
+
+    def count(self, _: exp.Expr) -> SqlType:
+        return self.by_engine(lambda rules: BIGINT if rules.long_counts else INTEGER)
 
     def literal(self, node: exp.Expr) -> SqlType | None:
         text = node.name
@@ -87,8 +90,8 @@ class _Typing:
     def branches(self, nodes: Sequence[exp.Expr], widens: bool = True) -> SqlType | None:
         values = [node for node in nodes if not isinstance(unparenthesized(node), exp.Null)]
         typed = [node for node in values if not unparenthesized(node).is_string]
-        kinds = [self.of(node) for node in (values if self.habits.lenient else typed or values)]
-        kind = common_type(kinds, self.habits)
+        kinds = [self.of(node) for node in ((typed or values) if self.rules else values)]
+        kind = common_type(kinds, self.profile)
         if not widens and len(kinds) == 2:
             return agreed_type(kinds[0], kind)
         # A quoted literal takes the others' type, but need not keep to its size.
@@ -112,12 +115,13 @@ class _Typing:
         if left is None or right is None:
             return None
         if left.family not in NUMBERS or right.family not in NUMBERS:
-            return None if self.habits.lenient else self._calendar(node, left, right)
-        wide = wider(left, right, self.habits)
+            return self._calendar(node, left, right) if self.rules else None
+        wide = wider(left, right, self.profile)
         if wide.family is Family.FLOAT:
             return wide
         if isinstance(node, exp.Div):
-            return self.by_engine(DOUBLE, SqlType(wide.family) if wide.family is Family.DECIMAL else wide)
+            exact = SqlType(wide.family) if wide.family is Family.DECIMAL else wide
+            return self.by_engine(lambda rules: exact if rules.integer_division else DOUBLE)
         if wide.family is not Family.DECIMAL:
             return wide
         if isinstance(node, exp.Mod):
@@ -133,7 +137,7 @@ class _Typing:
         if isinstance(node, exp.Mul | exp.Div):
             return INTERVAL if left.family is Family.INTERVAL and right.family in NUMBERS else None
         if pair == (Family.DATE, Family.DATE):
-            return self.by_engine(BIGINT, INTEGER)
+            return self.count(node)
         if left.family in MOMENTS and right.family in MOMENTS:
             return INTERVAL
         if left.family is Family.DATE:
@@ -147,18 +151,18 @@ class _Typing:
         if kind is None or kind.family not in NUMBERS:
             return None
         if kind.family in WHOLE:
-            long = SqlType(Family.LONG, "hugeint")
             if kind.name in UNUSUAL or (kind.family is Family.LONG and kind != BIGINT):
                 return NUMBER
-            return self.by_engine(long, BIGINT if kind.family is Family.INTEGER else SqlType(Family.DECIMAL, scale=0))
+            widened = BIGINT if kind.family is Family.INTEGER else SqlType(Family.DECIMAL, scale=0)
+            return self.by_engine(lambda rules: SqlType(Family.LONG, "hugeint") if rules.huge_sums else widened)
         return self.number(DOUBLE if kind == DOUBLE else SqlType(kind.family, scale=kind.scale))
 
     def average(self, node: exp.Expr) -> SqlType | None:
         kind = self._aggregated(node)
         if kind is None or kind.family not in NUMBERS:
             return None
-        on_postgres = {Family.FLOAT: DOUBLE, Family.NUMBER: FRACTION}.get(kind.family, SqlType(Family.DECIMAL))
-        return self.by_engine(DOUBLE, on_postgres)
+        exact = {Family.FLOAT: DOUBLE, Family.NUMBER: FRACTION}.get(kind.family, SqlType(Family.DECIMAL))
+        return self.by_engine(lambda rules: exact if rules.exact_averages else DOUBLE)
 
     def _aggregated(self, node: exp.Expr) -> SqlType | None:
         value = node.this
@@ -183,13 +187,13 @@ class _Typing:
 
     def truncated(self, node: exp.Expr) -> SqlType | None:
         kind = self.operand(node.this)
-        if kind is None or kind.family not in MOMENTS or self.habits.lenient:
+        if kind is None or kind.family not in MOMENTS or not self.rules:
             return None
         return _plain(kind) if kind.family is Family.TIMESTAMP else SqlType(Family.TIMESTAMP)
 
     def extracted(self, node: exp.Expr) -> SqlType | None:
         """BigQuery can also take a date out of a timestamp, and DuckDB a struct of several parts."""
-        if not self.habits.engines or not isinstance(node.this, exp.Var):
+        if not self.rules or not isinstance(node.this, exp.Var):
             return None
         return FRACTION if node.name.lower() == "epoch" else NUMBER
 
@@ -207,7 +211,7 @@ class _Typing:
         if not all(isinstance(member, exp.PropertyEQ) for member in node.expressions):
             return None
         members = tuple((member.name.lower(), self.of(member.expression)) for member in node.expressions)
-        return SqlType(Family.STRUCT, members=members) if self.bound.parsed.dialect != "snowflake" else None
+        return None if self.profile.untyped_structs else SqlType(Family.STRUCT, members=members)
 
     def member(self, node: exp.Expr) -> SqlType | None:
         is_name = isinstance(node.expression, exp.Identifier)
@@ -224,10 +228,6 @@ _Rule = Callable[[_Typing, exp.Expr], SqlType | None]
 
 def _always(kind: SqlType) -> _Rule:
     return lambda typing, _: typing.number(kind) if kind.family in NUMBERS else kind
-
-
-def _on_engines(duckdb: SqlType, postgres: SqlType) -> _Rule:
-    return lambda typing, _: typing.by_engine(duckdb, postgres)
 
 
 _RULES: dict[type[exp.Expr], _Rule] = {
@@ -263,8 +263,8 @@ _RULES: dict[type[exp.Expr], _Rule] = {
         (_always(NUMBER), [exp.Sign]),
         (_always(DATE), [exp.CurrentDate]),
         (_always(SqlType(Family.TIMESTAMP)), [exp.CurrentTimestamp]),
-        (_on_engines(INTERVAL, INTERVAL), [exp.Interval]),
-        (_on_engines(BIGINT, INTEGER), [exp.Length, exp.StrPosition, exp.Ntile]),
+        (lambda typing, _: INTERVAL if typing.rules else None, [exp.Interval]),
+        (_Typing.count, [exp.Length, exp.StrPosition, exp.Ntile]),
         (_Typing.extracted, [exp.Extract]),
     )
     for kind in kinds

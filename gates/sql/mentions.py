@@ -8,6 +8,7 @@ from functools import cached_property
 from gates.project.model import Model
 
 _WORD = re.compile(r"\w+")
+_APART = bytes(code if _WORD.match(chr(code)) else ord(" ") for code in range(128)).ljust(256)
 # Texts of earlier calls that the index may hold, before it is started afresh.
 _STALE_TEXTS = 10_000
 
@@ -24,6 +25,8 @@ _LATEST = [_Index()]
 
 
 def words_of(text: str) -> set[str]:
+    if text.isascii():  # several times as fast
+        return set(text.lower().encode().translate(_APART).decode().split())
     return set(_WORD.findall(text.lower()))
 
 

@@ -4,21 +4,28 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
+from gates.profiles import Profile
 from gates.project.model import Relation
-from gates.sql.habits import Habits
+
+_QUALIFIED = (exp.Column, exp.Table)
 
 
-def name_of(identifier: exp.Expr, habits: Habits) -> str:
+def name_of(identifier: exp.Expr, habits: Profile) -> str:
     return habits.fold(identifier.name, bool(identifier.args.get("quoted")))
 
 
 def dotted(node: exp.Expr) -> list[exp.Expr]:
     """The parts of a column, a table or a chain of dots, from left to right."""
+    if isinstance(node, _QUALIFIED):
+        parts: list[exp.Expr] = []
+        for part in map(node.args.get, ("catalog", "db", "table", "this")):
+            if type(part) is exp.Identifier:
+                parts.append(part)
+            elif part is not None and isinstance(part, exp.Expr):
+                parts += dotted(part)
+        return parts
     if isinstance(node, exp.Dot):
         return [*dotted(node.this), *dotted(node.expression)]
-    if isinstance(node, exp.Column | exp.Table):
-        parts = (node.args.get(key) for key in ("catalog", "db", "table", "this"))
-        return [inner for part in parts if isinstance(part, exp.Expr) for inner in dotted(part)]
     return [node]
 
 
@@ -37,7 +44,7 @@ class TableNames:
     relations: dict[int, Relation]
 
 
-def table_names(tree: exp.Expr, habits: Habits) -> TableNames:
+def table_names(tree: exp.Expr, habits: Profile) -> TableNames:
     """Needs no catalog, so that models can be put in order before any is bound."""
     found = TableNames({}, {})
     finder = _CteFinder(habits)
@@ -56,8 +63,8 @@ def table_names(tree: exp.Expr, habits: Habits) -> TableNames:
 
 
 class _CteFinder:
-    def __init__(self, habits: Habits) -> None:
-        self._habits = habits
+    def __init__(self, profile: Profile) -> None:
+        self._profile = profile
         self._holders: dict[int, exp.Expr | None] = {}
         self._named: dict[int, dict[str, exp.CTE]] = {}
 
@@ -75,13 +82,15 @@ class _CteFinder:
 
     def _sees(self, reader: exp.CTE, cte: exp.CTE, recursive: bool) -> bool:
         if reader is cte:
-            return (recursive or self._habits.always_recursive) and isinstance(cte.this.unnest(), exp.SetOperation)
-        return (cte.index or 0) < (reader.index or 0) or (recursive and "duckdb" not in self._habits.engines)
+            return (recursive or self._profile.scoping.always_recursive) and isinstance(
+                cte.this.unnest(), exp.SetOperation
+            )
+        return (cte.index or 0) < (reader.index or 0) or (recursive and self._profile.scoping.reads_later_ctes)
 
     def _ctes(self, clause: exp.With) -> dict[str, exp.CTE]:
         if id(clause) not in self._named:
             named = (cte for cte in reversed(clause.expressions) if cte.alias)
-            self._named[id(clause)] = {name_of(cte.args["alias"].this, self._habits): cte for cte in named}
+            self._named[id(clause)] = {name_of(cte.args["alias"].this, self._profile): cte for cte in named}
         return self._named[id(clause)]
 
     def _holder(self, node: exp.Expr) -> exp.Expr | None:

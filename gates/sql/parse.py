@@ -11,9 +11,11 @@ from sqlglot.dialects.dialect import Dialect
 from sqlglot.errors import ParseError, TokenError
 from sqlglot.tokenizer_core import Token, TokenType
 
-from gates.cache import SizedCache
+from gates.common.cache import SizedCache
+from gates.profiles import profile_of
 from gates.sandbox.budget import BudgetSpent, budget
 from gates.sql.positions import CLOSERS, OPENERS, Positions, Span
+from gates.sql.rare_forms import plainer
 from gates.sql.retagging import retag_names
 
 MAX_BYTES = 2 * 1024 * 1024
@@ -23,7 +25,7 @@ TOO_COMPLEX = "The statement is too complex to parse within the parser's budget.
 # A tree takes about a hundred times the memory of its text.
 # A parsed and bound statement takes about 250 bytes for each character, so this is about 600 MB.
 CACHED_CHARACTERS = 2_500_000
-_PARSED_AS = {"portable": "postgres", "sqlserver": "tsql", "synapse": "tsql", "glue": "spark", "mariadb": "mysql"}
+_STRUCTURE = frozenset({*OPENERS, *CLOSERS, TokenType.CASE, TokenType.END, TokenType.SEMICOLON})
 
 # Its warnings quote the author's SQL.
 logging.getLogger("sqlglot").setLevel(logging.CRITICAL)
@@ -51,6 +53,10 @@ class Parsed:
     first: exp.Expr | None = None
     faults: tuple[Fault, ...] = ()
     _positions: list[Positions] = field(default_factory=list, repr=False)
+    # The tree is of a plainer form with the same names in it, and may not mean the same.
+    approximate: bool = False
+    # See `Plainer`.
+    names_added: dict[int, list[Token]] = field(default_factory=dict)
 
     @property
     def tree(self) -> exp.Expr | None:
@@ -72,7 +78,7 @@ class Parsed:
 def sqlglot_dialect(dialect: str) -> Dialect:
     """What a dialect of `redline.yml`, or a dbt adapter, is parsed as. An unknown one is general SQL."""
     try:
-        return Dialect.get_or_raise(_PARSED_AS.get(dialect, dialect if dialect.isalnum() else ""))
+        return Dialect.get_or_raise(profile_of(dialect).parsed_as or (dialect if dialect.isalnum() else ""))
     except ValueError:
         return Dialect()
 
@@ -119,12 +125,15 @@ def _parse(text: str, dialect: str) -> Parsed:
         return Parsed(text, dialect, tokens, faults=(fault,))
     if not statements:
         return Parsed(text, dialect, tokens, faults=(Fault("empty", *opening(text), "There is no statement."),))
-    first, faults = _parse_statement(text, dialect, statements[0])
+    if profile_of(dialect).grammar:
+        retag_names(statements[0])
+    plain = plainer(statements[0], dialect)
+    first, faults = _parse_statement(text, dialect, plain.tokens or statements[0])
     faults += [
         Fault("several", more[0].start, more[-1].end + 1, "A model is one statement, and this is another.")
         for more in statements[1:]
     ]
-    return Parsed(text, dialect, tokens, first, tuple(faults))
+    return Parsed(text, dialect, tokens, first, tuple(faults), [], plain.tokens != statements[0], plain.names_added)
 
 
 def _split(tokens: tuple[Token, ...]) -> tuple[list[list[Token]], Token | None]:
@@ -136,6 +145,9 @@ def _split(tokens: tuple[Token, ...]) -> tuple[list[list[Token]], Token | None]:
             # sqlglot obeys directions in comments, such as `sqlglot.meta`, which no engine does.
             token.comments = []
         kind = token.token_type
+        if kind not in _STRUCTURE:
+            statements[-1].append(token)
+            continue
         if kind is TokenType.SEMICOLON:
             statements.append([])
             continue
@@ -151,8 +163,6 @@ def _split(tokens: tuple[Token, ...]) -> tuple[list[list[Token]], Token | None]:
 
 def _parse_statement(text: str, dialect: str, tokens: list[Token]) -> tuple[exp.Expr | None, list[Fault]]:
     whole = (tokens[0].start, tokens[-1].end + 1)
-    if dialect in ("portable", "duckdb", "postgres"):
-        retag_names(tokens)
     try:
         trees = sqlglot_dialect(dialect).parser().parse(list(tokens), text)
     except (RecursionError, MemoryError):

@@ -4,11 +4,12 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from gates.grants import EVERYTHING, Grants
+from gates.profiles import profile_of
 from gates.project.model import Column, Model, Project, Relation, Settings, Table
-from gates.sql.bindings import Unbound, unbound
-from gates.sql.bound import Bound, Shape
+from gates.sql.binder.bound import Bound, Shape
+from gates.sql.binder.cache import Unbound, unbound
 from gates.sql.graph import components
-from gates.sql.habits import habits_of
+from gates.sql.indirect import WORDS, IndirectRead, indirect_reads, may_read_indirectly
 from gates.sql.mentions import Mentions
 from gates.sql.types import SqlType, parse_type
 
@@ -29,7 +30,8 @@ class Schema:
         also_visible: frozenset[str] = frozenset(),
     ) -> None:
         self.project, self.settings = project, settings or project.settings
-        self.habits = habits_of(self.settings.dialect)
+        self.profile = profile_of(self.settings.dialect)
+        self.habits = self.profile  # its released name
         self._grants, self._own = grants, also_visible
         self.mentions = Mentions(project.models)
         self._bound: dict[tuple[str, bool], Bound] = {}
@@ -99,10 +101,17 @@ class Schema:
         """What a model reads as it is built. It is parsed for this, but not bound."""
         if name not in self._reads:
             found = (self.find(relation, name not in self._own) for relation in self._unbound(name).relations)
-            # dbt compiles an incremental model to read its own table.
-            itself = name if self._is_compiled(name) else None
+            itself = name if self.may_read_itself(name) else None
             self._reads[name] = tuple(dict.fromkeys(table for table in found if table and table != itself))
         return self._reads[name]
+
+    def may_read_itself(self, name: str) -> bool:
+        """An incremental model reads the table of its last build, whose columns dbt knows, or else it declares."""
+        model = self.project.models.get(name)
+        if model is None or model.statement is None:
+            return False
+        incremental = model.kind == "asset" and model.config.get("materialized") == "incremental"
+        return model.statement.compiled or (incremental and model.columns is not None)
 
     def readers(self, name: str) -> tuple[str, ...]:
         """The models that read a table or model, hidden ones too."""
@@ -112,6 +121,13 @@ class Schema:
 
     def parses(self, name: str) -> bool:
         return self._unbound(name).parsed.tree is not None
+
+    @cached_property
+    def indirect_readers(self) -> dict[str, tuple[IndirectRead, ...]]:
+        """The models that read through a string or a variable. `reads` and `readers` know nothing of such reads."""
+        models = (self.project.models[name] for name in sorted({n for word in WORDS for n in self.mentions.of(word)}))
+        suspects = (model.name for model in models if model.statement and may_read_indirectly(model.statement.text))
+        return {name: reads for name in suspects if (reads := indirect_reads(self._unbound(name).parsed))}
 
     def mentioning(self, name: str) -> list[str]:
         """The models that may read it, as far as can be told without parsing."""
@@ -132,7 +148,7 @@ class Schema:
 
     def column_name(self, column: Column) -> str:
         """A project's columns were settled under its own dialect, which may not be the one in force."""
-        return self.habits.fold(column.name, True) if self.habits.case == "ignored" else column.name
+        return self.profile.fold(column.name, True) if self.profile.case == "ignored" else column.name
 
     def column_type(self, column: Column) -> SqlType | None:
         return parse_type(column.type, self.settings.dialect)
@@ -151,8 +167,8 @@ class Schema:
         return endings
 
     def _settled(self, relation: Relation) -> Relation:
-        ignored = self.habits.case == "ignored" and not self.habits.exact_table_names
-        return tuple([self.habits.fold(part, True) for part in relation]) if ignored else relation
+        ignored = self.profile.case == "ignored" and not self.profile.exact_table_names
+        return tuple([self.profile.fold(part, True) for part in relation]) if ignored else relation
 
     def _relation(self, name: str) -> Relation:
         found = self.project.models.get(name) or self.project.tables.get(name)
@@ -161,10 +177,6 @@ class Schema:
     def _declared(self, name: str) -> tuple[Column, ...] | None:
         found = self.project.models.get(name) or self.project.tables.get(name)
         return found.columns if found else None
-
-    def _is_compiled(self, name: str) -> bool:
-        model = self.project.models.get(name)
-        return bool(model and model.statement and model.statement.compiled)
 
     def _unbound(self, name: str) -> Unbound:
         model = self.project.models.get(name)

@@ -1,9 +1,12 @@
-"""Type families, the spellings that belong to each, and which may be stored in which."""
+"""Type families, the type that a spelling stands for, and which may be stored in which."""
 
 import re
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import lru_cache
+
+from gates.profiles import PORTABLE, profile_of
+from gates.profiles.types import spellings
 
 
 class Family(StrEnum):
@@ -42,7 +45,7 @@ class SqlType:
     element: "SqlType | None" = None
     # A struct's members, in lower case. Empty if unknown.
     members: "tuple[tuple[str, SqlType | None], ...]" = ()
-    # For `Family.NUMBER`: the narrowest that it is on any engine. An average is no integer on either.
+    # For `Family.NUMBER`: the narrowest that it is on any engine. An average is no integer on any.
     at_least: Family = Family.INTEGER
 
     @property
@@ -54,44 +57,6 @@ class SqlType:
         return self.name or self.family.value
 
 
-# The first spelling of each row is the type's name.
-_SPELLINGS = {
-    Family.INTEGER: (
-        "tinyint|int1|byte|byteint",
-        "smallint|int2|short|int16|smallserial",
-        "integer|int|int4|int32|signed|serial",
-        "utinyint",
-        "usmallint",
-    ),
-    Family.LONG: ("bigint|int8|long|int64|bigserial", "hugeint|int128", "uinteger", "ubigint", "uhugeint"),
-    Family.DECIMAL: ("decimal|numeric|dec|number", "bignumeric|bigdecimal"),
-    Family.FLOAT: ("real|float4", "double|double precision|float8|float64", "float"),
-    Family.TEXT: ("text|string|varchar|character varying|char varying|nvarchar", "char|character|bpchar|nchar"),
-    Family.BOOLEAN: ("boolean|bool|logical",),
-    Family.DATE: ("date",),
-    Family.TIMESTAMP: (
-        "timestamp|timestamp without time zone|datetime|timestamp_ntz|timestampntz|timestamp_us",
-        "timestamptz|timestamp with time zone|timestamp_tz",
-        "timestamp_ltz|timestampltz|timestamp with local time zone",
-        "timestamp_s",
-        "timestamp_ms",
-        "timestamp_ns",
-    ),
-    Family.TIME: ("time|time without time zone", "timetz|time with time zone"),
-    Family.INTERVAL: ("interval",),
-    Family.BINARY: ("bytea|blob|binary|varbinary|bytes|varbyte",),
-    Family.UUID: ("uuid",),
-    Family.JSON: ("json", "jsonb"),
-    Family.ARRAY: ("array",),
-    Family.STRUCT: ("struct",),
-    Family.MAP: ("map",),
-}
-_BY_SPELLING = {
-    spelling: (kind, row.split("|")[0])
-    for kind, rows in _SPELLINGS.items()
-    for row in rows
-    for spelling in row.split("|")
-}
 _SIZE = re.compile(r" ?\( ?(\d{1,9}|max) ?(?:, ?(-?\d{1,9}) ?)?\)")
 _ARRAY = re.compile(r"(.+?) ?(?:\[\d*\]| array(?: ?\[\d*\])?)|array ?[<(](.+)[>)]")
 _NESTED = re.compile(r"(struct|map) ?[<(](.*)[>)]")
@@ -100,7 +65,7 @@ _LONGEST_SPELLING = 4000
 
 
 @lru_cache(maxsize=4096)
-def parse_type(text: str | None, dialect: str = "portable") -> SqlType | None:
+def parse_type(text: str | None, dialect: str = PORTABLE) -> SqlType | None:
     """None for a spelling that is not known here, which then fits anything."""
     if not text or len(text) > _LONGEST_SPELLING:
         return None
@@ -113,21 +78,21 @@ def parse_type(text: str | None, dialect: str = "portable") -> SqlType | None:
     if text.startswith("interval "):
         return SqlType(Family.INTERVAL, text)
     size = _SIZE.search(text)
-    found = _BY_SPELLING.get(_SIZE.sub("", text, count=1))
-    if found is None:
+    found = spellings().get(_SIZE.sub("", text, count=1))
+    if found is None or not found.type:
         return None
-    kind, name = found
+    kind, name, profile = Family(found.family), found.type, profile_of(dialect)
     scale = int(size[2] or 0) if size and kind is Family.DECIMAL else None
     if size:
         name = f"{'varchar' if name == 'text' else name}({size[1]}{'' if scale is None else f',{scale}'})"
-    if dialect == "snowflake" and kind in (Family.INTEGER, Family.LONG, Family.DECIMAL):
+    if profile.one_exact_type and kind in (Family.INTEGER, Family.LONG, Family.DECIMAL):
         return SqlType(Family.NUMBER, name, scale)
-    if dialect == "bigquery" and kind is Family.INTEGER:
+    if profile.one_integer_type and kind is Family.INTEGER:
         return SqlType(Family.LONG, "bigint")
     return SqlType(kind, name, scale)
 
 
-def family(type_text: str | None, dialect: str = "portable") -> Family | None:
+def family(type_text: str | None, dialect: str = PORTABLE) -> Family | None:
     parsed = parse_type(type_text, dialect)
     return parsed.family if parsed else None
 

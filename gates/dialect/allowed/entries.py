@@ -18,6 +18,11 @@ class Entry:
     example: str
     # Where an engine needs one of its own.
     example_in: Mapping[str, str]
+    # What finds it in the text, for what the grammar does not note.
+    pattern: str = ""
+    # What an engine that takes it means by it, if that is another thing.
+    misread: str = ""
+    unshared: bool = False
 
 
 @cache
@@ -27,7 +32,7 @@ def load(file: str) -> Mapping[str, Any]:
 
 @cache
 def entries(file: str) -> Mapping[str, Entry]:
-    """`constructs` or `operators`."""
+    """`constructs`, `operators` or `usual`."""
     return {
         key: Entry(
             entry.get("name") or f"The operator {key.removesuffix(' x')}",
@@ -35,6 +40,9 @@ def entries(file: str) -> Mapping[str, Entry]:
             entry.get("instead", ""),
             entry["example"],
             entry.get("example_in", {}),
+            entry.get("pattern", ""),
+            entry.get("misread", ""),
+            entry.get("unshared", False),
         )
         for key, entry in load(file).items()
     }

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from gates.dialect.allowed.entries import entries
-from gates.dialect.rule import ENGINE_DIALECTS, Refusal, Rule, Subject, outside
+from gates.dialect.rule import GRAMMAR_DIALECTS, Refusal, Rule, Subject, outside
 
 _USUAL = "Write one of = <> < <= > >= + - * / % ||, with a space between two operators, or a function."
 
@@ -14,7 +14,7 @@ def check(subject: Subject) -> Iterator[Refusal]:
             signed = len(symbol) > 1 and symbol[-1] in "+-"
             instead = f"Put a space before the sign: {symbol[:-1]} {symbol[-1]}." if signed else _USUAL
             yield Refusal(use, outside(subject.dialect, f"The operator {symbol}", ()), instead)
-        elif subject.dialect not in operator.dialects:
+        elif not subject.profile.is_among(operator.dialects):
             yield Refusal(use, outside(subject.dialect, operator.name, operator.dialects), operator.instead)
 
 
@@ -24,5 +24,5 @@ RULE = Rule(
     bad="select i ** 2 as n from t",
     good="select power(i, 2) as n from t",
     check=check,
-    dialects=ENGINE_DIALECTS,
+    dialects=GRAMMAR_DIALECTS,
 )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from sqlglot.tokenizer_core import TokenType
 
 from gates.dialect.outline import Use
-from gates.dialect.rule import ENGINE_DIALECTS, Refusal, Rule, Subject
+from gates.dialect.rule import GRAMMAR_DIALECTS, Refusal, Rule, Subject
 
 _ANOTHER_WAY = "Write this part another way: put a name that is also a keyword in double quotes, or add brackets."
 _TRICKY = re.compile(r"[$\\]|/\*|\r(?!\n)")
@@ -34,8 +34,8 @@ RULE = Rule(
     name="analysable",
     summary="The parser behind Catalog and impact reads the statement as the engines do. The few valid forms that "
     "it cannot read are refused, since nothing could be said of them.",
-    bad="select a::bigint array[2] as n from t",
-    good="select a::bigint[] as n from t",
+    bad="select @ -i as n from t",
+    good="select abs(-i) as n from t",
     check=check,
-    dialects=ENGINE_DIALECTS,
+    dialects=GRAMMAR_DIALECTS,
 )

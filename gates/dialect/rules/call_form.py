@@ -1,9 +1,11 @@
 from collections.abc import Iterator, Mapping
 
 from gates.dialect import advice
-from gates.dialect.allowed.functions import Arity, kind_of, kinds_of
+from gates.dialect.allowed.functions import kind_of
 from gates.dialect.outline import Call
-from gates.dialect.rule import ENGINE_DIALECTS, Refusal, Rule, Subject, outside
+from gates.dialect.rule import GRAMMAR_DIALECTS, Refusal, Rule, Subject, outside
+from gates.profiles import grammar_of
+from gates.profiles.functions import Arity, kinds_of
 
 _CLAUSES = {"distinct": "DISTINCT", "order_by": "ORDER BY", "filter": "FILTER", "over": "OVER"}
 _TAKES = {"aggregate": tuple(_CLAUSES), "ordered": ("filter",), "window": ("over",)}
@@ -42,13 +44,15 @@ def _wrong_kind(call: Call, kinds: Mapping[str, Arity]) -> Refusal:
 
 
 def _wrong_clause(call: Call, kind: str, dialect: str) -> tuple[str, str] | None:
+    with_over = grammar_of(dialect).modifiers_with_over
     for extra, clause in _CLAUSES.items():
         if extra not in call.extras:
             continue
-        if extra not in _TAKES.get(kind, ()) and not (dialect == "duckdb" and (kind, extra) == ("window", "order_by")):
+        if extra not in _TAKES.get(kind, ()) and not (with_over and (kind, extra) == ("window", "order_by")):
             return f"{call.name} takes no {clause}.", _WITHOUT.get((kind, extra), f"Remove {clause}.")
-        if dialect != "duckdb" and "over" in call.extras and extra in ("distinct", "order_by"):
-            message = outside(dialect, f"{clause} inside an aggregate with OVER", ("duckdb",))
+        if not with_over and "over" in call.extras and extra in ("distinct", "order_by"):
+            elsewhere = tuple(other for other in GRAMMAR_DIALECTS if grammar_of(other).modifiers_with_over)
+            message = outside(dialect, f"{clause} inside an aggregate with OVER", elsewhere)
             return message, "Aggregate with GROUP BY in a CTE, and join that back."
     return None
 
@@ -57,9 +61,10 @@ def _wrong_arguments(call: Call, arity: Arity, subject: Subject) -> tuple[str, s
     count = len(call.arguments)
     if "star" in call.extras:
         return None if call.bare_name == "count" else (f"{call.name} does not take *.", "Name a column.")
-    if arity.takes(count) or "unpacked" in call.extras or ("named" in call.extras and subject.dialect == "duckdb"):
+    has_options = "named" in call.extras and grammar_of(subject.dialect).named_options
+    if arity.takes(count) or "unpacked" in call.extras or has_options:
         return None
-    instead = advice.for_call(call, subject.text) or f"Give it {arity}."
+    instead = advice.for_call(call, subject.text, subject.dialect) or f"Give it {arity}."
     if call.name == "count":
         instead = "Write count(DISTINCT (a, b))." if count else "Write count(*)."
     return f"{call.name} takes {arity} in the {subject.dialect} dialect, and is given {count}.", instead
@@ -72,5 +77,5 @@ RULE = Rule(
     bad="select row_number() as n from t",
     good="select row_number() over (order by i) as n from t",
     check=check,
-    dialects=ENGINE_DIALECTS,
+    dialects=GRAMMAR_DIALECTS,
 )

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from gates.dialect.allowed.functions import kind_of
 from gates.dialect.outline import Call
-from gates.dialect.rule import ENGINE_DIALECTS, Refusal, Rule, Subject
+from gates.dialect.rule import GRAMMAR_DIALECTS, Refusal, Rule, Subject
 
 _ROLES = {
     "aggregate": (
@@ -54,5 +54,5 @@ RULE = Rule(
     bad="select s from t where count(*) > 1 group by s",
     good="select s from t group by s having count(*) > 1",
     check=check,
-    dialects=ENGINE_DIALECTS,
+    dialects=GRAMMAR_DIALECTS,
 )

@@ -2,19 +2,21 @@ import re
 from collections.abc import Iterator
 
 from gates.dialect import advice
-from gates.dialect.allowed.date_parts import TO_EXTRACT, TO_TRUNCATE, USUAL_NAMES
+from gates.dialect.allowed.date_parts import USUAL_NAMES
 from gates.dialect.outline import Use
-from gates.dialect.rule import ENGINE_DIALECTS, Refusal, Rule, Subject, outside
-from gates.dialect.syntax.keywords import INTERVAL_UNITS
+from gates.dialect.rule import GRAMMAR_DIALECTS, Refusal, Rule, Subject, outside
+from gates.profiles import grammar_of
+from gates.profiles.words import INTERVAL_UNITS
 
 _LITERAL = re.compile(r"'[^']*'")
 
 
 def check(subject: Subject) -> Iterator[Refusal]:
+    grammar = grammar_of(subject.dialect)
     for call in subject.outline.calls:
         if call.name not in ("extract", "date_part", "date_trunc") or len(call.arguments) < 2:
             continue
-        known = (TO_TRUNCATE if call.name == "date_trunc" else TO_EXTRACT)[subject.dialect]
+        known = grammar.parts_to_truncate if call.name == "date_trunc" else grammar.parts_to_extract
         first, second = (subject.text[start:end] for start, end in call.arguments[:2])
         part, other = first.strip("'\"").lower(), second.strip("'").lower()
         if call.name == "extract" or _LITERAL.fullmatch(first):
@@ -36,5 +38,5 @@ RULE = Rule(
     bad="select date_trunc(ts, month) as m from t",
     good="select date_trunc('month', ts) as m from t",
     check=check,
-    dialects=ENGINE_DIALECTS,
+    dialects=GRAMMAR_DIALECTS,
 )

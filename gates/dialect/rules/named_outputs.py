@@ -3,18 +3,20 @@ from collections.abc import Iterator, Mapping
 from sqlglot import exp
 
 from gates.dialect.outline import Use
-from gates.dialect.rule import ENGINE_DIALECTS, Refusal, Rule, Subject
+from gates.dialect.rule import Refusal, Rule, Subject
+from gates.profiles import Profile
 from gates.sql.parse import parse
 
 
 def check(subject: Subject) -> Iterator[Refusal]:
     # SQL with another engine's habits is still told of its unnamed outputs, in the same run.
-    others = ("duckdb", "snowflake", "tsql", "mysql") if _is_foreign(subject) else ()
+    grammar = subject.profile.grammar
+    others = grammar.foreign_parsers if grammar and _is_foreign(subject) else ()
     attempts = (parse(subject.text, dialect) for dialect in (subject.dialect, *others))
     parsed = next((each for each in attempts if each.first is not None or each.faults[0].kind != "syntax"), None)
     if parsed is None or parsed.first is None or subject.outline.missteps:
         return
-    for node in _unnamed(parsed.first, subject.dialect):
+    for node in _unnamed(parsed.first, subject.profile):
         if isinstance(node, exp.Values | exp.Table | exp.Lateral | exp.Unnest):
             message, instead = "These columns have no names.", "Name them in the alias: SELECT * FROM … AS v(a, b)."
         else:
@@ -26,7 +28,7 @@ def _is_foreign(subject: Subject) -> bool:
     return bool(subject.outline.constructs) and not subject.outline.missteps
 
 
-def _unnamed(tree: exp.Expr, dialect: str) -> Iterator[exp.Expr]:
+def _unnamed(tree: exp.Expr, profile: Profile) -> Iterator[exp.Expr]:
     """Follows each `*` into the subqueries and CTEs that it stands for."""
     ctes: dict[str, list[exp.CTE]] = {}
     # With each query, how many of its first columns an alias list names.
@@ -43,17 +45,17 @@ def _unnamed(tree: exp.Expr, dialect: str) -> Iterator[exp.Expr]:
             for output in node.expressions[_positions_known(node, renamed) :]:
                 if _is_star(output):
                     pending.extend((source, renamed) for source in _sources(node, output))
-                elif not _is_named(output, dialect):
+                elif not _is_named(output, profile):
                     yield output
         elif node.args.get("pivots"):
             continue
         elif isinstance(node, exp.Values):
-            if dialect in ENGINE_DIALECTS and renamed < len(node.expressions[0].expressions):
+            if profile.scoping.values_columns is None and renamed < len(node.expressions[0].expressions):
                 yield node
         elif isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier):
             pending.extend((cte, renamed) for cte in _cte(node, ctes))
         elif isinstance(node, exp.Table | exp.Unnest) or isinstance(node.this, exp.Func):
-            if dialect == "portable" and not renamed:
+            if profile.compared and not renamed:  # each engine has its own names for them
                 yield node
         elif isinstance(node, exp.SetOperation | exp.Subquery | exp.CTE | exp.Lateral):
             pending.append((node.this, renamed))
@@ -68,19 +70,20 @@ def _is_star(output: exp.Expr) -> bool:
     return isinstance(output, exp.Star) or (isinstance(output, exp.Column) and output.is_star)
 
 
-def _is_named(output: exp.Expr, dialect: str) -> bool:
-    # PostgreSQL names a cast column after the column; DuckDB after the whole expression.
-    wrappers = (exp.Paren, exp.Cast) if dialect in ("postgres", "redshift", "databricks", "spark") else (exp.Paren,)
+def _is_named(output: exp.Expr, profile: Profile) -> bool:
+    wrappers = (exp.Paren,) if profile.scoping.output_names == "column" else (exp.Paren, exp.Cast)
     while isinstance(output, wrappers):
         output = output.this
     if isinstance(output, exp.Dot):
         return isinstance(output.expression, exp.Identifier | exp.Star)
-    spread = dialect == "duckdb" and _spreads(output)
+    spread = profile.scoping.column_patterns and _spreads(output)
     return spread or isinstance(output, exp.Alias | exp.Aliases | exp.Column | exp.PositionalColumn)
 
 
 def _spreads(output: exp.Expr) -> bool:
     """DuckDB's `COLUMNS(…)` and `* LIKE '…'` give one output for each column that they match."""
+    if isinstance(output, exp.Explode) and (isinstance(output.this, exp.Struct) or output.expressions):
+        return True  # a struct's members
     inner = output.walk(prune=lambda node: isinstance(node, exp.Query))
     return any(
         isinstance(node, exp.Columns) or (_is_star(node) and isinstance(node.parent, exp.Binary)) for node in inner

@@ -1,19 +1,13 @@
 from collections.abc import Iterator
 
-from gates.dialect.rule import Place, Refusal, Rule, Subject
-from gates.dialect.syntax.keywords import words
-
-CLOCK = words("""
-    now current_timestamp current_time localtime localtimestamp transaction_timestamp statement_timestamp
-    clock_timestamp timeofday get_current_time get_current_timestamp current_localtime current_localtimestamp ago
-    current_datetime getdate getutcdate sysdate systimestamp sysdatetime sysutcdatetime utc_timestamp curtime
-""")
+from gates.dialect.rule import COMPARED_DIALECTS, Place, Refusal, Rule, Subject
+from gates.profiles.functions import TIME_OF_DAY, volatility_of
 
 
 def check(subject: Subject) -> Iterator[Refusal]:
     outline = subject.outline
     places: list[Place] = [
-        *(call for call in outline.calls if call.bare_name in CLOCK),
+        *(call for call in outline.calls if volatility_of(call.bare_name) in TIME_OF_DAY),
         *(use for kind, use in outline.typed_strings if kind.startswith(("date", "time")) and _is_relative(use.name)),
     ]
     for place in places:
@@ -27,9 +21,9 @@ def _is_relative(literal: str) -> bool:
 
 RULE = Rule(
     name="no-clock",
-    summary="The time of day differs on each run, so two engines cannot be compared on it. `current_date` is allowed.",
+    summary="The time of day differs on each run, so engines cannot be compared on it. `current_date` is allowed.",
     bad="select now() as loaded_at",
     good="select current_date as loaded_on",
     check=check,
-    dialects=("portable",),
+    dialects=COMPARED_DIALECTS,
 )

@@ -21,7 +21,7 @@ def check(subject: Subject) -> Iterator[Refusal]:
         *outline.hazard("file"),
         *(table for table in outline.tables if _FILE.search(".".join(table.parts))),
         *(call for call in outline.calls if opens_files(call.bare_name, call.clause == "table")),
-        *(member for member in outline.members if subject.dialect != "duckdb" and opens_files(member.name)),
+        *(member for member in subject.members_called if opens_files(member.name)),
     ]
     instead = "Declare the data as a source table, and read that by name."
     for place in places:

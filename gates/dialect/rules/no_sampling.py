@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from gates.dialect.rule import Refusal, Rule, Subject
+from gates.dialect.rule import COMPARED_DIALECTS, Refusal, Rule, Subject
 
 
 def check(subject: Subject) -> Iterator[Refusal]:
@@ -15,5 +15,5 @@ RULE = Rule(
     bad="select i from t tablesample bernoulli (10)",
     good="select i from t where i % 10 = 0",
     check=check,
-    dialects=("portable",),
+    dialects=COMPARED_DIALECTS,
 )

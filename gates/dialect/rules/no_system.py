@@ -2,9 +2,10 @@ import re
 from collections.abc import Iterator
 
 from gates.dialect.rule import Place, Refusal, Rule, Subject
+from gates.profiles import Profile, profiles
 
 _SCHEMAS = frozenset({"information_schema", "pg_catalog", "pg_toast", "pg_temp", "performance_schema"})
-_DATABASES = ("system", "snowflake")
+_DATABASES = frozenset(name for profile in profiles().values() for name in profile.system_databases)
 # Those that the engines find without a schema. A project's own `pg_payments` is not among them.
 _TABLE = re.compile(
     r"(duckdb|sqlite|pragma)_\w+|pg_(aggregate|am|amop|amproc|attrdef|attribute|auth|authid|available|backend|cast"
@@ -30,12 +31,12 @@ _FUNCTION = re.compile(
 def check(subject: Subject) -> Iterator[Refusal]:
     outline = subject.outline
     for table in outline.tables:
-        if _is_system_table(table.parts, subject.dialect):
+        if _is_system_table(table.parts, subject.profile):
             instead = "Read only sources and models. If you need this information, load it into a source table."
             yield Refusal(table, "This is one of the engine's own catalogs.", instead)
     places: list[Place] = [
         *(call for call in outline.calls if reaches_system(call.bare_name)),
-        *(member for member in outline.members if subject.dialect != "duckdb" and reaches_system(member.name)),
+        *(member for member in subject.members_called if reaches_system(member.name)),
     ]
     for place in places:
         instead = "Remove it. If you need a setting, write its value, or keep it in a source table."
@@ -46,11 +47,11 @@ def reaches_system(function: str) -> bool:
     return bool(_FUNCTION.fullmatch(function))
 
 
-def _is_system_table(parts: tuple[str, ...], dialect: str) -> bool:
+def _is_system_table(parts: tuple[str, ...], profile: Profile) -> bool:
     *path, name = parts
     if _SCHEMAS.intersection(path) or (len(path) == 2 and path[0] in _DATABASES):
         return True
-    if dialect == "redshift" and not path and name.startswith(("stl_", "stv_", "svl_", "svv_", "svcs_", "sys_")):
+    if not path and name.startswith(profile.system_table_prefixes):
         return True
     return name == "__tables__" or (set(path) <= {"main", "temp", "memory"} and bool(_TABLE.fullmatch(name)))
 

@@ -4,8 +4,8 @@ from gates.dialect.rule import Refusal, Rule, Subject
 
 
 def check(subject: Subject) -> Iterator[Refusal]:
-    for misstep in subject.outline.missteps:
-        yield Refusal(misstep, misstep.message, misstep.instead)
+    for syntax_fault in subject.outline.missteps:
+        yield Refusal(syntax_fault, syntax_fault.message, syntax_fault.instead)
 
 
 RULE = Rule(

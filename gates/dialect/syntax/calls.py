@@ -1,10 +1,10 @@
 """Function calls, with their windows."""
 
-from gates.dialect.allowed.functions import kinds_of
 from gates.dialect.outline import Call
 from gates.dialect.syntax import expressions, queries, selects
 from gates.dialect.syntax.lexer import NUMBER, QUOTED, STRING
 from gates.dialect.syntax.reader import Reader
+from gates.profiles.functions import kinds_of
 
 _RESERVED_FUNCTIONS = frozenset({"left", "right", "isnull"})
 _TAKE_LAMBDAS = ("transform", "filter", "apply", "reduce")
@@ -30,10 +30,15 @@ def call(reader: Reader, as_table: bool = False, chained: bool = False) -> None:
     name = reader.label()
     while reader.take("."):
         name += f".{reader.label()}"
-    if reader.dialect == "duckdb" and "." in name and not name.startswith("main.") and not as_table:
+    if (
+        reader.grammar.method_calls
+        and "." in name
+        and not name.startswith(reader.grammar.function_schema)
+        and not as_table
+    ):
         # `s.upper()` is `upper(s)`, if there is such a function.
         bare = name.rpartition(".")[2]
-        name, chained = (bare, True) if kinds_of(bare, "duckdb") else (name, chained)
+        name, chained = (bare, True) if kinds_of(bare, reader.dialect) else (name, chained)
     if quoted and name in _KEYWORD_FUNCTIONS:
         name = f'"{name}"'
     found = Call(name, *reader.span(first), [], set(), "table" if as_table else reader.clause, reader.inside)
@@ -118,16 +123,12 @@ def _takes_worded_arguments(reader: Reader, found: Call) -> bool:
             _argument(reader, found, expressions.PATTERN)
             _then(reader, found, "in")
         case "overlay":
-            _argument(reader, found)
-            _then(reader, found, "placing")
-            _then(reader, found, "from")
-            if reader.word == "for":
-                _then(reader, found, "for")
+            _overlay(reader, found)
         case "trim":
             reader.take_any("both", "leading", "trailing")
-            if reader.word != "from":
-                _argument(reader, found)
-            if reader.take_any("from", ","):
+            bare = reader.take("from")
+            _argument(reader, found)
+            if reader.take(",") or (not bare and reader.take("from")):
                 _argument(reader, found)
         case "convert" | "try_convert" if reader.is_word() and reader.peek() == "(" and reader.peek(2) in _SIZES:
             reader.skip(frozenset(","))  # SQL Server's starts with a type
@@ -146,11 +147,25 @@ def _then(reader: Reader, found: Call, word: str) -> None:
     _argument(reader, found)
 
 
+def _overlay(reader: Reader, found: Call) -> None:
+    _argument(reader, found)
+    words = (",", ",", ",") if reader.word == "," and reader.grammar.overlay_with_commas else ("placing", "from", "for")
+    _then(reader, found, words[0])
+    _then(reader, found, words[1])
+    if reader.word == words[2]:
+        _then(reader, found, words[2])
+
+
 def _substring(reader: Reader, found: Call) -> None:
     _argument(reader, found)
     if reader.take(","):
         reader.comma_list(lambda _: _argument(reader, found))
-    for word in ("from", "for"):
+    if reader.word == "similar":
+        first = reader.at
+        _then(reader, found, "similar")
+        _then(reader, found, "escape")
+        reader.note("substring_similar", first)
+    for word in ("for", "from") if reader.word == "for" and reader.grammar.substring_for_first else ("from", "for"):
         if reader.word == word:
             _then(reader, found, word)
 

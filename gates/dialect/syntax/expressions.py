@@ -70,6 +70,8 @@ def _level(reader: Reader) -> int:
         return ZONE if reader.peek() in ("time", "local") else 0
     if word == "not":
         return PATTERN if reader.peek() in (*_PATTERNS, "null") else 0
+    if word == "similar" and reader.peek() != "to" and reader.inside and reader.inside.name == "substring":
+        return 0
     if word == "operator":
         return OTHER if reader.peek() == "(" else 0
     return _WORDED[word] if not reader.is_name() or reader.is_clause_word() else 0
@@ -88,7 +90,10 @@ def _worded(reader: Reader, level: int) -> int:
         _is(reader, first)
         return 0
     if reader.take("collate"):
-        if reader.label() not in ("C", "POSIX"):
+        name = reader.label()
+        while reader.take("."):
+            name += f".{reader.label()}"
+        if name not in ("C", "POSIX"):
             reader.note("collation", first)
         return 0
     if reader.take_noting("at_local", "at", "local"):
@@ -96,7 +101,7 @@ def _worded(reader: Reader, level: int) -> int:
     if reader.take("at", "time"):
         reader.expect("zone")
     elif reader.take("operator"):
-        reader.skip_brackets()
+        _qualified_operator(reader)
         reader.note("qualified_operator", first)
     else:
         reader.take("not")
@@ -105,12 +110,23 @@ def _worded(reader: Reader, level: int) -> int:
     return 0
 
 
+def _qualified_operator(reader: Reader) -> None:
+    """One of another schema would be a function that nobody declared."""
+    with reader.brackets():
+        reader.take("pg_catalog", ".")
+        if not _is_operator(reader.word):
+            reader.fail("a built-in operator", "Call the operator's function, and declare it in redline.yml.")
+        if reader.word not in _PLAIN:
+            _note_operator(reader, reader.word)
+        reader.advance()
+
+
 def _is(reader: Reader, first: int) -> None:
     reader.take("not")
     if reader.take("distinct"):
         reader.expect("from")
         expression(reader, IS)
-    elif reader.take("normalized"):
+    elif reader.take("normalized") or any(reader.take(form, "normalized") for form in ("nfc", "nfd", "nfkc", "nfkd")):
         reader.note("is_normalized", first)
     elif not reader.take_any("null", "true", "false", "unknown"):
         reader.fail("NULL, TRUE, FALSE or DISTINCT FROM", "Compare values with =, or with IS NOT DISTINCT FROM.")

@@ -1,10 +1,8 @@
-"""The words that cannot be names without quotes, in DuckDB 2.0 and PostgreSQL 15."""
+"""The words that the grammar treats alike in all its dialects. Each profile adds its own."""
 
+from gates.profiles.words import words
 
-def words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
+# These cannot be names without quotes.
 RESERVED = words("""
     all analyse analyze and any array as asc asymmetric authorization binary both case cast check collate collation
     column concurrently constraint create cross default deferrable desc distinct do else end except false fetch for
@@ -13,33 +11,6 @@ RESERVED = words("""
     right select similar some symmetric table tablesample then to trailing true union unique using variadic verbose
     when where window with
 """)
-# Values that are written like a column.
-SESSION_VALUES = words("""
-    current_catalog current_date current_role current_schema current_time current_timestamp current_user localtime
-    localtimestamp session_user user
-""")
-INTERVAL_FIELDS = words("year month day hour minute second")
-INTERVAL_UNITS = INTERVAL_FIELDS | words("""
-    years months days hours minutes seconds week weeks quarter quarters decade decades century centuries millennium
-    millennia millisecond milliseconds microsecond microseconds
-""")
-_DUCKDB = words("""
-    anti asof at by describe glob lambda pivot pivot_longer pivot_wider positional qualify semi show summarize unpack
-    unpivot
-""")
-_POSTGRES = SESSION_VALUES | {"grant"}
-ALSO_RESERVED = {"duckdb": _DUCKDB, "postgres": _POSTGRES, "portable": _DUCKDB | _POSTGRES}
-
-_NEED_AS_IN_BOTH = INTERVAL_FIELDS | words("filter over precision varying within without")
-_NEED_AS_IN_DUCKDB = _DUCKDB | INTERVAL_UNITS | words("escape exclude export_state ignore rename replace respect")
-_NEED_AS_IN_POSTGRES = words("char character grant")
-# Words that name an output only after AS. A reserved word always needs it here, though PostgreSQL lets some go without.
-NEED_AS = {
-    "duckdb": _NEED_AS_IN_BOTH | _NEED_AS_IN_DUCKDB,
-    "postgres": _NEED_AS_IN_BOTH | _NEED_AS_IN_POSTGRES,
-    "portable": _NEED_AS_IN_BOTH | _NEED_AS_IN_DUCKDB | _NEED_AS_IN_POSTGRES,
-}
-
 SET_OPERATORS = words("union intersect except")
 CLAUSE_STARTS = SET_OPERATORS | words("from where group having window qualify order limit offset fetch for into")
 JOIN_STARTS = words("join inner left right full cross natural")

@@ -3,7 +3,8 @@
 import re
 from dataclasses import dataclass, field
 
-from gates.dialect.outline import Misstep, Outline, Use
+from gates.dialect.outline import Outline, SyntaxFault, Use
+from gates.profiles import grammar_of
 
 # A token is a word in lower case, a symbol as written, or one of these.
 QUOTED, STRING, NUMBER, PARAMETER, TEMPLATE, END = (f"<{kind}>" for kind in ("name", "'", "1", "$", "{", "end"))
@@ -59,7 +60,7 @@ class Tokens:
 
 class Lexer:
     def __init__(self, text: str, dialect: str, outline: Outline) -> None:
-        self._text, self._dialect, self._outline, self._tokens = text, dialect, outline, Tokens()
+        self._text, self._grammar, self._outline, self._tokens = text, grammar_of(dialect), outline, Tokens()
 
     def tokens(self) -> Tokens:
         text, tokens, position = self._text, self._tokens, 0
@@ -96,7 +97,7 @@ class Lexer:
                 if written[0] == "`":
                     self._note("backticks", start, end)
                 if len(written) == 2:
-                    self._misstep(start, end, "A name cannot be empty.", "Write '' for an empty string.")
+                    self._syntax_fault(start, end, "A name cannot be empty.", "Write '' for an empty string.")
                 return self._tokens.add(QUOTED, start, end)
             case "operator":
                 return self._operator(written, start)
@@ -129,9 +130,9 @@ class Lexer:
     def _is_foreign_comment(self, symbol: str, start: int) -> bool:
         """MySQL's `#` and Snowflake's `//`, except where the dialect has such an operator and it could be one."""
         if not symbol.strip("#") and not self._text[start + 1 : start + 2].isdigit():
-            could_be = self._dialect == "postgres"
+            could_be = self._grammar.hash_operator
         elif symbol.startswith("//"):
-            could_be = self._dialect == "duckdb" or not any(map(self._gap_before(start).count, "\r\n"))
+            could_be = self._grammar.double_slash_operator or not any(map(self._gap_before(start).count, "\r\n"))
         else:
             return False
         return not could_be or not self._tokens.words or self._tokens.words[-1] in (",", "select")
@@ -161,18 +162,18 @@ class Lexer:
         instead = (
             "Close it; comments nest." if opener == "/*" else "Close it. Inside a string, write a quote twice: ''."
         )
-        self._misstep(start, end, f"This {opener} is never closed.", instead)
+        self._syntax_fault(start, end, f"This {opener} is never closed.", instead)
         self._tokens.cut_short = True
         return len(self._text)
 
     def _stray(self, start: int) -> None:
         message = f"The character U+{ord(self._text[start]):04X} has no place here."
-        self._misstep(
+        self._syntax_fault(
             start, start + 1, message, "Remove it, or type the plain space, quote or dash that it looks like."
         )
 
     def _note(self, construct: str, start: int, end: int) -> None:
         self._outline.constructs.append(Use(construct, start, end))
 
-    def _misstep(self, start: int, end: int, message: str, instead: str) -> None:
-        self._outline.missteps.append(Misstep(start, end, message, instead))
+    def _syntax_fault(self, start: int, end: int, message: str, instead: str) -> None:
+        self._outline.missteps.append(SyntaxFault(start, end, message, instead))

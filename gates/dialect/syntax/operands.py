@@ -1,10 +1,10 @@
 """What operators work on: literals, names, brackets, CASE and casts."""
 
 from gates.dialect.outline import Call, Use
-from gates.dialect.syntax import calls, expressions, queries, selects, types
-from gates.dialect.syntax.keywords import INTERVAL_UNITS, SESSION_VALUES
+from gates.dialect.syntax import calls, expressions, queries, selects, types, xml
 from gates.dialect.syntax.lexer import NUMBER, PARAMETER, STRING
 from gates.dialect.syntax.reader import Reader
+from gates.profiles.words import INTERVAL_UNITS, SESSION_VALUES
 
 _CASTS = {"cast": None, "try_cast": "try_cast", "safe_cast": "safe_cast"}
 _POSTFIX = frozenset({"::", "[", ".", ":"})
@@ -43,6 +43,13 @@ def _primary(reader: Reader) -> bool:
         if word == NUMBER and reader.word in INTERVAL_UNITS and reader.peek() in (")", "and", "or"):
             reader.advance()
             reader.note("number_of_days", first)
+        elif word == STRING and reader.written(first)[:2].lower() == "u&":
+            reader.take("uescape", STRING)
+    elif reader.take_noting("collation_for", "collation", "for"):
+        with reader.brackets():
+            expressions.expression(reader)
+    elif word in xml.FORMS and reader.peek() == "(":
+        xml.form(reader)
     elif word == "(":
         return _bracketed(reader)
     elif word in ("[", "{") or reader.sees("map", "{"):
@@ -61,7 +68,7 @@ def _primary(reader: Reader) -> bool:
         pass
     elif calls.starts_call(reader):
         calls.call(reader)
-    elif word in SESSION_VALUES and (reader.dialect != "duckdb" or (word != "user" and reader.peek() != ".")):
+    elif _is_session_value(reader):
         reader.advance()
         reader.outline.calls.append(Call(word, *reader.span(first), extras={"bare"}))
     elif reader.is_name():
@@ -151,10 +158,16 @@ def _elements(reader: Reader) -> None:
             reader.comma_list(_elements if reader.word == "[" else expressions.expression)
 
 
+def _is_session_value(reader: Reader) -> bool:
+    if reader.word not in SESSION_VALUES:
+        return False
+    return not reader.grammar.session_words_as_names or (reader.word != "user" and reader.peek() != ".")
+
+
 def _collection(reader: Reader) -> None:
     """DuckDB's `[…]`, `{…}` and `MAP {…}`."""
     first = reader.at
-    if reader.word == "[" and reader.dialect != "duckdb" and _is_bracketed_name(reader):
+    if reader.word == "[" and not reader.grammar.list_literals and _is_bracketed_name(reader):
         selects.foreign_alias(reader)
         return
     is_map = reader.take("map")
@@ -204,7 +217,9 @@ def _subscript(reader: Reader) -> None:
             _before_colon(reader)
         while colons < 2 and reader.take(":"):
             colons += 1
-            if reader.word not in ("]", ":"):
+            if reader.sees("-", ":"):  # DuckDB's way to leave out the end before a step
+                reader.advance()
+            elif reader.word not in ("]", ":"):
                 _before_colon(reader)
         if colons == 2:
             reader.note("slice_step", first)

@@ -7,6 +7,7 @@ from gates.dialect.syntax.reader import STOPS, Reader
 
 _STARTS = frozenset({"select", "with", "table", "from"})
 _AFTER_A_QUERY = SET_OPERATORS | {")", "order", "limit", "offset", "fetch", "for"}
+_SORT_OPERATORS = ("<", ">", "~<~", "~>~")
 _PIVOTS = frozenset({"pivot", "unpivot", "pivot_wider", "pivot_longer"})
 
 
@@ -18,7 +19,7 @@ def starts_query(reader: Reader, index: int) -> bool:
         index += 1
     word = reader.word_at(index)
     if word in _PIVOTS:
-        return reader.dialect != "postgres"
+        return not reader.grammar.pivot_is_a_name
     return word in _STARTS or (word == "values" and reader.word_at(index + 1) == "(")
 
 
@@ -110,6 +111,10 @@ def _search_and_cycle(reader: Reader) -> None:
         reader.comma_list(Reader.name)
         reader.expect("set")
         reader.name()
+        if reader.take("to"):
+            expressions.operand(reader)
+            reader.expect("default")
+            expressions.operand(reader)
         reader.expect("using")
         reader.name()
 
@@ -180,7 +185,7 @@ def _sort_key(reader: Reader) -> None:
 
 
 def _direction(reader: Reader) -> None:
-    if reader.word == "using" and reader.peek() in ("<", ">"):
+    if reader.word == "using" and reader.peek() in _SORT_OPERATORS:
         reader.take_noting("order_using", "using", reader.peek())
     else:
         reader.take_any("asc", "desc")

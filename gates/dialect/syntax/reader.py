@@ -1,12 +1,13 @@
-"""A cursor over tokens, which notes what it passes and finds its way on after a misstep."""
+"""A cursor over tokens, which notes what it passes and finds its way on after a fault."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NoReturn
 
-from gates.dialect.outline import Call, Hazard, Misstep, Outline, Span, Use
-from gates.dialect.syntax.keywords import ALSO_RESERVED, CLAUSE_STARTS, RESERVED
+from gates.dialect.outline import Call, Hazard, Outline, Span, SyntaxFault, Use
+from gates.dialect.syntax.keywords import CLAUSE_STARTS, RESERVED
 from gates.dialect.syntax.lexer import END, NUMBER, OPERATOR_CHARACTERS, QUOTED, STRING, TEMPLATE, Lexer
+from gates.profiles import grammar_of
 
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 STOPS = frozenset({*_CLOSERS.values(), ";", END})
@@ -17,12 +18,13 @@ _QUIET_TOKENS = 2
 
 
 class Stuck(Exception):
-    """Raised once the misstep is noted."""
+    """Raised once the fault is noted."""
 
 
 class Reader:
     def __init__(self, text: str, dialect: str) -> None:
         self.text, self.dialect, self.outline = text, dialect, Outline()
+        self.grammar = grammar_of(dialect)
         tokens = Lexer(text, dialect, self.outline).tokens()
         self.words, self.starts, self.ends, self._cut_short = tokens.words, tokens.starts, tokens.ends, tokens.cut_short
         self.at, self.word = 0, self.words[0]
@@ -95,11 +97,11 @@ class Reader:
         self.outline.hazards.append(Use(kind, *self.span(first)))
 
     def complain(self, first: int, message: str, instead: str) -> None:
-        """Note a misstep that does not stop the reading."""
+        """Note a fault that does not stop the reading."""
         self.complain_at(self.span(first), message, instead)
 
     def complain_at(self, span: Span, message: str, instead: str) -> None:
-        self.outline.missteps.append(Misstep(*span, message, instead))
+        self.outline.missteps.append(SyntaxFault(*span, message, instead))
 
     def fail(self, expected: str, instead: str | None = None) -> NoReturn:
         at_end = self.word == END
@@ -130,7 +132,7 @@ class Reader:
 
     @contextmanager
     def brackets(self, opener: str = "(") -> Iterator[None]:
-        """A misstep inside goes no further than the closing bracket."""
+        """A fault inside goes no further than the closing bracket."""
         first = self.at
         self.expect(opener)
         try:
@@ -150,7 +152,7 @@ class Reader:
             self.skip()
 
     def comma_list(self, item: Callable[["Reader"], object], trailing: str = "trailing_comma") -> int:
-        """Returns how many items there are. A misstep in one does not hide those after it."""
+        """Returns how many items there are. A fault in one does not hide those after it."""
         count = 0
         while True:
             count += 1
@@ -188,7 +190,7 @@ class Reader:
     def name(self) -> str:
         if not self.is_name():
             self.fail("a name")
-        if self.word in ALSO_RESERVED[self.dialect]:
+        if self.word in self.grammar.reserved:
             self.complain(self.at, f"{self.word.upper()} is a reserved word.", f'Quote it: "{self.word}".')
         return self.label()
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from gates.dialect.syntax import calls, expressions, queries, tables
-from gates.dialect.syntax.keywords import CLAUSE_STARTS, NEED_AS, RESERVED
+from gates.dialect.syntax.keywords import CLAUSE_STARTS, RESERVED
 from gates.dialect.syntax.lexer import NUMBER, PARAMETER, STRING
 from gates.dialect.syntax.reader import STOPS, Reader, Stuck
 
@@ -88,7 +88,7 @@ def _output(reader: Reader) -> None:
 
 
 def prefix_alias(reader: Reader) -> None:
-    is_path = reader.dialect != "duckdb" and reader.peek() == ":" and reader.touches_next(1)  # `payload:id`
+    is_path = not reader.grammar.prefix_aliases and reader.peek() == ":" and reader.touches_next(1)  # `payload:id`
     if reader.peek() == ":" and reader.is_name() and not is_path:
         reader.go_to(reader.at + 2)
         reader.note("prefix_alias", reader.at - 2)
@@ -99,7 +99,7 @@ def aliased_expression(reader: Reader) -> None:
     if reader.take("as"):
         if not foreign_alias(reader):
             reader.label()
-    elif reader.word in NEED_AS[reader.dialect] or reader.word in RESERVED:
+    elif reader.word in reader.grammar.need_as or reader.word in RESERVED:
         if reader.peek() in (",", "from") and reader.word not in _ENDS:
             reader.complain(reader.at, f"{reader.word.upper()} is a keyword.", f"Write AS {reader.word}.")
             reader.advance()

@@ -10,7 +10,7 @@ _QUERY_STARTS = frozenset({"select", "with"})
 
 
 def read_outline(text: str, dialect: str) -> Outline:
-    """For portable, duckdb and postgres."""
+    """For a dialect whose profile has a grammar."""
     reader = Reader(text, dialect)
     while reader.word != END:
         if not reader.take(";"):

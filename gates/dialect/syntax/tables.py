@@ -5,6 +5,7 @@ from gates.dialect.syntax import calls, expressions, queries, selects, types
 from gates.dialect.syntax.keywords import CLAUSE_STARTS, JOIN_STARTS
 from gates.dialect.syntax.lexer import NUMBER, PARAMETER, STRING
 from gates.dialect.syntax.reader import Reader
+from gates.profiles import profile_of
 
 # Words that are an alias, unless one of these follows them.
 _NO_ALIAS_BEFORE = {
@@ -90,9 +91,11 @@ def _item(reader: Reader) -> None:
         reader.skip_brackets()
     elif reader.take_noting("rows_from", "rows", "from"):
         with reader.brackets():
-            reader.comma_list(_function)
+            reader.comma_list(_one_of_several)
+        reader.take("with", "ordinality")
     elif calls.starts_call(reader):
         _function(reader)
+        _takes_definitions(reader)
     elif lateral:
         reader.fail("a subquery or a function", "Remove LATERAL: a table has no use for it.")
     else:
@@ -120,12 +123,27 @@ def _function(reader: Reader) -> None:
     reader.take("with", "ordinality")
 
 
+def _one_of_several(reader: Reader) -> None:
+    calls.call(reader, as_table=True)
+    _takes_definitions(reader)
+
+
+def _takes_definitions(reader: Reader) -> None:
+    """`f() AS (a integer)`, with no alias."""
+    if reader.grammar.bare_column_definitions and reader.sees("as", "("):
+        reader.advance()
+        with reader.brackets():
+            reader.comma_list(_column)
+
+
 def table_name(reader: Reader) -> None:
     first = reader.at
     if reader.take_any(STRING, PARAMETER):
         reader.note_hazard("file" if reader.words[first] == STRING else "parameter", first)
         return
-    reader.take_noting("only", "only")
+    only = reader.take_noting("only", "only")
+    bracketed = only and reader.take("(")
+    named = reader.at
     parts: list[str] = []
     while not parts or reader.take("."):
         if reader.word == "[":
@@ -133,7 +151,11 @@ def table_name(reader: Reader) -> None:
             parts.append("")
         else:
             parts.append(reader.label() if parts else reader.name())
-    reader.outline.tables.append(TableUse(tuple(part.lower() for part in parts), *reader.span(first)))
+    reader.outline.tables.append(TableUse(tuple(part.lower() for part in parts), *reader.span(named)))
+    if bracketed:
+        reader.expect(")")
+    elif not only:
+        reader.take_noting("descendants", "*")
 
 
 def _alias(reader: Reader) -> bool:
@@ -210,7 +232,7 @@ def sample(reader: Reader) -> None:
         with reader.brackets():
             reader.expect(NUMBER)
     reader.note_hazard("sampling", first)
-    if reader.dialect != "portable":
+    if not profile_of(reader.dialect).compared:  # there the hazard is refused, whatever its form
         plain = words[0] == "tablesample" and words[1] != "reservoir" and words[2:] == ["(", NUMBER, ")"]
         reader.note("bare_sample" if words[0] == "sample" else "plain_sample" if plain else "sized_sample", first)
 
@@ -243,16 +265,19 @@ def _pivot_key(reader: Reader) -> None:
 
 
 def pivot_statement(reader: Reader) -> None:
+    is_unpivot = reader.word in ("unpivot", "pivot_longer")
     reader.take_noting("pivot", reader.word)
     _joined(reader)
     reader.clause = "select"
+    if is_unpivot and reader.word != "on":
+        reader.fail("ON")
     if reader.take("on"):
         reader.comma_list(_pivot_key)
-    if reader.take("using"):
+    if not is_unpivot and reader.take("using"):
         reader.comma_list(selects.aliased_expression)
-    if reader.take("group", "by"):
+    if not is_unpivot and reader.take("group", "by"):
         reader.comma_list(Reader.name)
-    if reader.take("into", "name"):
+    if is_unpivot and reader.take("into", "name"):
         reader.name()
         reader.expect("value", "values")
         reader.comma_list(Reader.name)

@@ -2,9 +2,10 @@
 
 from gates.dialect.outline import TypeUse, Use
 from gates.dialect.syntax import expressions
-from gates.dialect.syntax.keywords import CLAUSE_STARTS, INTERVAL_FIELDS, INTERVAL_UNITS
+from gates.dialect.syntax.keywords import CLAUSE_STARTS
 from gates.dialect.syntax.lexer import END, NUMBER, QUOTED, STRING
 from gates.dialect.syntax.reader import STOPS, Reader
+from gates.profiles.words import INTERVAL_FIELDS, INTERVAL_UNITS
 
 _NESTED = frozenset({"struct", "row", "union", "map", "enum"})
 _SECOND_WORDS = {

@@ -36,8 +36,8 @@ def case(logic: Logic, arms: Sequence[Arm], otherwise: Term | None = None) -> Te
             for side in (0, 1)
         )
         return logic.predicate(true, false)
-    # PostgreSQL looks at ELSE first when it chooses the type.
-    first = otherwise if "postgres" in kinds.engines and otherwise in guards else None
+    # An engine may look at ELSE first when it chooses the type.
+    first = otherwise if not kinds.semantics.case_types_in_order and otherwise in guards else None
     order = () if kinds.agree_in_any_order(values) else (first, *values)
     chosen = sorted(((guard, value) for value, guard in guards.items()), key=lambda arm: arm[1].serial)
     term = logic.terms.make("case", tuple(chosen), order)

@@ -7,13 +7,11 @@ from decimal import Decimal
 from typing import Any
 
 from gates.impact.equivalence.terms import Term, Terms
-from gates.sql.habits import habits_of
+from gates.profiles import profile_of
 
 # Past these, a literal takes a wider type than the sum that equals it, or becomes a float.
 _LARGEST_INTEGER = 2**31 - 1
 _MOST_DIGITS = 12
-# These give `a_decimal / 5` another scale than `a_decimal / (2 + 3)`.
-_SIZES_LITERALS = frozenset({"databricks", "spark"})
 _PLAIN = re.compile(r"[0-9]{1,12}|[0-9]{0,12}\.[0-9]{1,12}")
 _EXACT: dict[str, Callable[[Any, Any], Any]] = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 
@@ -49,9 +47,9 @@ def arithmetic(terms: Terms, sign: str, left: Term, right: Term, dialect: str) -
     """Operands are never reordered or regrouped: floats round. `/` is not folded: 6 / 2 is a float on DuckDB."""
     first, second = exact_value(left), exact_value(right)
     whole = isinstance(first, int) and isinstance(second, int)
-    folded = None
-    if first is not None and second is not None and dialect not in _SIZES_LITERALS:
-        if sign in _EXACT and (whole or habits_of(dialect).engines):
+    folded, semantics = None, profile_of(dialect).semantics
+    if first is not None and second is not None and semantics.folds_constants:
+        if sign in _EXACT and (whole or semantics.exact_literals):
             folded = number(terms, _EXACT[sign](first, second))
         elif sign == "%" and whole and first >= 0 and second > 0:
             folded = number(terms, first % second)
@@ -66,6 +64,8 @@ def negative(terms: Terms, term: Term, exact_decimals: bool) -> Term:
 
 def whole_number(terms: Terms, term: Term, *, dividing: bool) -> Term:
     """Arithmetic on integers, for where only its value counts and not its type. 10 / 2 is 5, but may be a float."""
+    if term.kind == "in place":
+        return whole_number(terms, term.args[0], dividing=dividing)
     if term.kind != "arithmetic" or len(term.args) != 3:
         return term
     sign = term.args[0]

@@ -1,6 +1,6 @@
 """Reduced, ordered binary decision diagrams: two-valued functions with one truth table are one term."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable
 
 from gates.impact.equivalence.terms import Term, Terms
 
@@ -20,12 +20,18 @@ class Diagrams:
         return self.choice(value, self.no, self.yes)
 
     def all(self, *values: Term) -> Term:
-        return _in_halves(values, lambda left, right: self.choice(left, right, self.no)) if values else self.yes
+        if len(values) <= 2:
+            return self.choice(values[0], values[-1], self.no) if values else self.yes
+        # In halves: one at a time, a long IN list would take quadratic time.
+        return self.all(self.all(*values[: len(values) // 2]), self.all(*values[len(values) // 2 :]))
 
     def any(self, *values: Term) -> Term:
-        return _in_halves(values, lambda left, right: self.choice(left, self.yes, right)) if values else self.no
+        if len(values) <= 2:
+            return self.choice(values[0], self.yes, values[-1]) if values else self.no
+        return self.any(self.any(*values[: len(values) // 2]), self.any(*values[len(values) // 2 :]))
 
     def choice(self, test: Term, then: Term, otherwise: Term) -> Term:
+        then, otherwise = self.yes if then is test else then, self.no if otherwise is test else otherwise
         if test is self.yes or then is otherwise:
             return then
         if test is self.no:
@@ -36,20 +42,15 @@ class Diagrams:
         if key not in self._chosen:
             self._terms.spend()
             # The oldest first, which puts "is NULL" above the comparisons that depend on it.
-            top = min((term.args[0] for term in key if term.args), key=lambda variable: variable.serial)
-            high = self.choice(*(_given(term, top, 1) for term in key))
-            low = self.choice(*(_given(term, top, 2) for term in key))
+            top = test.args[0]
+            for term in (then, otherwise):
+                if term.args and term.args[0].serial < top.serial:
+                    top = term.args[0]
+            high = self.choice(_given(test, top, 1), _given(then, top, 1), _given(otherwise, top, 1))
+            low = self.choice(_given(test, top, 2), _given(then, top, 2), _given(otherwise, top, 2))
             self._chosen[key] = high if high is low else self._terms.make("decision", top, high, low)
         return self._chosen[key]
 
 
 def _given(diagram: Term, variable: Term, branch: int) -> Term:
     return diagram.args[branch] if diagram.args and diagram.args[0] is variable else diagram
-
-
-def _in_halves(values: Sequence[Term], combine: Callable[[Term, Term], Term]) -> Term:
-    """One at a time, a long IN list would take quadratic time."""
-    if len(values) == 1:
-        return values[0]
-    middle = len(values) // 2
-    return combine(_in_halves(values[:middle], combine), _in_halves(values[middle:], combine))

@@ -6,13 +6,13 @@ from typing import Any
 from sqlglot import exp
 
 from gates.impact.equivalence import choices, constants
-from gates.impact.equivalence.scope import Relation, Scope, has_only
+from gates.impact.equivalence.query_use import QueryUse, Relation, has_only
 from gates.impact.equivalence.spelling import ARITHMETIC, COMPARISONS
 from gates.impact.equivalence.synonyms import as_text, concatenation
 from gates.impact.equivalence.terms import NotUnderstood, Term
 from gates.impact.equivalence.windows import Windows
 from gates.impact.equivalence.written import Written
-from gates.sql.bound import Field, Guess, Member, Merged, Output, Referent, Word
+from gates.sql.binder.bound import Field, Guess, Member, Merged, Output, Referent, Word
 from gates.sql.names import unparenthesized
 
 _OPPOSITE = {"=": "<>", "<>": "=", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
@@ -21,7 +21,7 @@ _NEVER_A_ROW = (*ARITHMETIC, exp.Neg)
 
 
 class Expressions:
-    def __init__(self, scope: Scope) -> None:
+    def __init__(self, scope: QueryUse) -> None:
         self.scope = scope
         self._bound, self._logic, self._spelling = scope.side.bound, scope.side.logic, scope.side.spelling
         self._terms, self._kinds = self._logic.terms, self._logic.kinds
@@ -41,6 +41,9 @@ class Expressions:
         else:
             rule = self._rule_for(node)
         term = (rule(self, node) if rule else None) or self.written.term(node)
+        if isinstance(node, exp.Try):  # it catches the errors of what is written inside it, and of no column
+            inside = (each.key for each in node.walk() if not isinstance(each, exp.Identifier | exp.Paren))
+            term = self._terms.make("try", term, tuple(inside))
         if term.kind in ("truth", "number", "string", "null"):
             return term
         return self._kinds.note(term, self._bound.type_of(node), self._may_be_a_row(node))
@@ -148,7 +151,7 @@ class Expressions:
             if isinstance(right, exp.Any):
                 return self._quantified(sign, node.this, right.this)
             # In all three values of logic, `x < ALL` is `NOT x >= ANY`; that takes a total order.
-            if sign in ("=", "<>") or self._kinds.engines:
+            if sign in ("=", "<>") or self._kinds.semantics.all_negates_any:
                 return self._logic.negation(self._quantified(_OPPOSITE[sign], node.this, right.this))
         if any(map(self._is_quantifier, (node.this, right))):
             return None
@@ -156,7 +159,9 @@ class Expressions:
 
     def _any_of_array(self, subject: exp.Expr, quantifier: exp.Expr) -> Term | None:
         array = unparenthesized(quantifier.this)
-        if not isinstance(quantifier, exp.Any) or not isinstance(array, exp.Array) or not self._kinds.engines:
+        if not (
+            isinstance(quantifier, exp.Any) and isinstance(array, exp.Array) and self._kinds.semantics.any_of_array
+        ):
             return None
         tested, options = self.term(subject), [self.term(option) for option in array.expressions]
         # In an array a quoted literal is text, whatever the array meets.
@@ -215,8 +220,19 @@ class Expressions:
         return self._logic.negation(matches) if node.args.get("negate") else matches
 
     def _arithmetic(self, node: exp.Binary) -> Term:
-        left, right = self.term(node.this), self.term(node.expression)
+        left, right = self._operand(node.this), self._operand(node.expression)
         return constants.arithmetic(self._terms, ARITHMETIC[type(node)], left, right, self._kinds.dialect)
+
+    def _operand(self, node: exp.Expr) -> Term:
+        """A number that is written in place may have a narrower type than the same one from a column or a sum."""
+        term, written = self.term(node), unparenthesized(node)
+        digits = written.this if isinstance(written, exp.Neg) else written
+        if self._kinds.semantics.folds_constants or not (isinstance(digits, exp.Literal) and digits.is_number):
+            return term
+        # The tree has no trace of a plus sign.
+        index = self._spelling.index(digits)
+        has_plus = not index or self._spelling.words[index - 1] == "+"
+        return self._kinds.like(self._terms.make("in place", term, has_plus), term)
 
     def _concatenation(self, node: exp.DPipe) -> Term:
         return concatenation(self._logic, self.term(node.this), self.term(node.expression))
@@ -229,7 +245,7 @@ class Expressions:
             rows = any(_is_row(each) for each in (node.this, *(branch.this for branch in node.args["ifs"])))
             if rows or not subject.stable or subject.kind == "string":
                 return None
-            if not (self._kinds.engines or self._kinds.compare_one_by_one(subject, tests)):
+            if not (self._kinds.semantics.pairwise_case or self._kinds.compare_one_by_one(subject, tests)):
                 return None
             tests = [logic.comparison("=", subject, test) for test in tests]
         values = [self.term(branch.args["true"]) for branch in node.args["ifs"]]
@@ -262,7 +278,9 @@ _REWRITES: dict[type, Rule] = {
     **dict.fromkeys((exp.NullSafeEQ, exp.NullSafeNEQ), Expressions._distinct),
     **dict.fromkeys((exp.Like, exp.ILike), Expressions._like),
     exp.Not: lambda self, node: self._logic.negation(self.term(node.this)),
-    exp.Neg: lambda self, node: constants.negative(self._terms, self.term(node.this), bool(self._kinds.engines)),
+    exp.Neg: lambda self, node: constants.negative(
+        self._terms, self.term(node.this), self._kinds.semantics.exact_literals
+    ),
     exp.DPipe: Expressions._concatenation,
     exp.In: Expressions._in,
     exp.Between: Expressions._between,

@@ -5,12 +5,12 @@ from itertools import combinations, product
 from sqlglot import exp
 
 from gates.impact.equivalence.expressions import Expressions
-from gates.impact.equivalence.functions import Conduct
-from gates.impact.equivalence.scope import Scope, require_only
+from gates.impact.equivalence.functions import FunctionKind
+from gates.impact.equivalence.query_use import QueryUse, require_only
 from gates.impact.equivalence.synonyms import as_text
 from gates.impact.equivalence.terms import NotUnderstood, Term, unordered
 from gates.impact.equivalence.written import called
-from gates.sql.bound import Field, Output, Referent
+from gates.sql.binder.bound import Field, Output, Referent
 from gates.sql.names import unparenthesized
 
 _MOST_SETS = 4096
@@ -18,7 +18,7 @@ _SETS = (exp.Rollup, exp.Cube, exp.GroupingSets)
 KeySet = list[exp.Expr]
 
 
-def group(scope: Scope, expressions: Expressions) -> None:
+def group(scope: QueryUse, expressions: Expressions) -> None:
     """Groups `scope.rows`, if the query does."""
     node = scope.query.node
     clause = node.args.get("group")
@@ -42,12 +42,12 @@ def group(scope: Scope, expressions: Expressions) -> None:
         scope.outputs.clear()
 
 
-def key_sets(scope: Scope, sets: list[frozenset[Term]]) -> tuple[Term, ...]:
+def key_sets(scope: QueryUse, sets: list[frozenset[Term]]) -> tuple[Term, ...]:
     logic = scope.side.logic
     return unordered(logic.terms.make("keys", frozenset(as_text(logic, key) for key in keys)) for keys in sets)
 
 
-def _aggregates(scope: Scope, node: exp.Expr) -> bool:
+def _aggregates(scope: QueryUse, node: exp.Expr) -> bool:
     if isinstance(node, exp.Query):
         return False
     if isinstance(node, exp.Window):
@@ -61,17 +61,19 @@ def _aggregates(scope: Scope, node: exp.Expr) -> bool:
         return any(_aggregates(scope, part) for part in inside if part is not node and id(part) not in own)
     if isinstance(node, exp.Filter | exp.WithinGroup):
         return True
-    if isinstance(node, exp.Func) and scope.side.conduct(node) is Conduct.AGGREGATE:
+    if isinstance(node, exp.Func) and scope.side.function_kind(node) is FunctionKind.AGGREGATE:
         return True
     return any(_aggregates(scope, part) for part in node.iter_expressions())
 
 
-def _implied_keys(scope: Scope) -> list[Output]:
+def _implied_keys(scope: QueryUse) -> list[Output]:
     """GROUP BY ALL, where there is no doubt of its keys."""
     keys = []
     for output in scope.query.outputs:
         node = output.expression
-        parts = list(node.walk(prune=lambda part: scope.side.conduct(part) is Conduct.AGGREGATE)) if node else []
+        parts = (
+            list(node.walk(prune=lambda part: scope.side.function_kind(part) is FunctionKind.AGGREGATE)) if node else []
+        )
         columns = [part for part in parts if isinstance(part, exp.Column)]
         aggregated = node is not None and _aggregates(scope, node)
         doubtful = any(isinstance(part, exp.Window | exp.Query | exp.Anonymous) for part in parts)
@@ -119,7 +121,7 @@ def _bounded(sets: list[KeySet]) -> list[KeySet]:
     return sets
 
 
-def _prepare_for_null_keys(scope: Scope, keys: KeySet) -> None:
+def _prepare_for_null_keys(scope: QueryUse, keys: KeySet) -> None:
     """A key is NULL in some rows whatever it is made of, so nothing may be rewritten across one."""
     columns = {_column_of(scope, key) for key in keys}
     fields = [column for column in columns if isinstance(column, Field)]
@@ -130,7 +132,7 @@ def _prepare_for_null_keys(scope: Scope, keys: KeySet) -> None:
         scope.outputs.clear()
 
 
-def _column_of(scope: Scope, key: exp.Expr) -> Referent | None:
+def _column_of(scope: QueryUse, key: exp.Expr) -> Referent | None:
     referent = scope.side.bound.referent(unparenthesized(key))
     if isinstance(referent, Output):
         return referent.referent or (_column_of(scope, referent.expression) if referent.expression else None)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from gates.impact.equivalence.constants import exact_value
 from gates.impact.equivalence.terms import Term
-from gates.sql.habits import habits_of
+from gates.profiles import profile_of
 from gates.sql.types import Family, SqlType
 
 NUMBERS = frozenset({"exact", "double", "float"})
@@ -31,8 +31,8 @@ class Kinds:
 
     def __init__(self, dialect: str) -> None:
         self.dialect = dialect
-        # DuckDB and PostgreSQL, whose casting rules the tests check. Empty for a warehouse.
-        self.engines = habits_of(dialect).engines
+        self.profile = profile_of(dialect)
+        self.semantics = self.profile.semantics
         self._types: dict[Term, SqlType] = {}
         self._maybe_rows: set[Term] = set()
 
@@ -45,6 +45,9 @@ class Kinds:
 
     def like(self, term: Term, other: Term) -> Term:
         return self.note(term, self._types.get(other), self.maybe_row(other))
+
+    def type(self, term: Term) -> SqlType | None:
+        return self._types.get(term)
 
     def maybe_row(self, term: Term) -> bool:
         """A row is NULL, and compares, field by field."""
@@ -61,7 +64,7 @@ class Kinds:
             return "boolean"
         if term.kind == "number":
             # A warehouse may read 0.1 as a float.
-            return "exact" if self.engines or "." not in term.args[0] else "float"
+            return "exact" if self.semantics.exact_literals or "." not in term.args[0] else "float"
         known = self._types.get(term)
         if known is None:
             return None
@@ -84,7 +87,7 @@ class Kinds:
 
     def agree_in_any_order(self, terms: Sequence[Term]) -> bool:
         """Whether their common type is the same whichever comes first."""
-        typed = [term for term in terms if term.kind != "string"] if self.engines else terms
+        typed = [term for term in terms if term.kind != "string"] if self.semantics.untyped_strings else terms
         return self.alike(typed) or self.among(terms) <= NUMBERS
 
     def compare_one_by_one(self, subject: Term, others: Sequence[Term]) -> bool:

@@ -7,10 +7,6 @@ from gates.impact.equivalence.diagrams import Diagrams
 from gates.impact.equivalence.kinds import Kinds
 from gates.impact.equivalence.terms import Term, Terms, unordered
 
-# Where NaN is one more number. Elsewhere it may be neither below, above nor equal, as on BigQuery.
-_TOTALLY_ORDERED = frozenset({"portable", "duckdb", "postgres", "snowflake", "databricks", "spark"})
-# Where only a boolean may stand under AND. DuckDB turns a number there into one.
-_STRICTLY_BOOLEAN = frozenset({"postgres", "bigquery"})
 # Which of below, equal and above make each comparison true.
 _HOLDS_WHEN = {"<": "100", "<=": "110", "=": "010", "<>": "101", ">=": "011", ">": "001"}
 # A longer IN list is compared as a set, and not with its long form.
@@ -33,7 +29,7 @@ class Logic:
             self._unless_null(self.where_null(term), self.diagrams.variable("holds", term)),
             self.kinds.of(term),
         )
-        if kind == "boolean" or (kind is None and self.kinds.dialect in _STRICTLY_BOOLEAN):
+        if kind == "boolean" or (kind is None and self.kinds.semantics.strict_booleans):
             self._booleans[table] = term
         return table
 
@@ -80,7 +76,7 @@ class Logic:
         return self.predicate(self.diagrams.any(*trues), self.diagrams.all(*falses))
 
     def is_null(self, term: Term, negated: bool) -> Term:
-        if self.kinds.maybe_row(term) and "postgres" in self.kinds.engines:
+        if self.kinds.maybe_row(term) and not self.kinds.semantics.rows_null_as_a_whole:
             # PostgreSQL's row (1, NULL) is neither NULL nor NOT NULL.
             return self.fact("no field is null" if negated else "every field is null", term)
         null = self.where_null(term)
@@ -103,14 +99,14 @@ class Logic:
         return self.predicate(*self._unless_null(null, true))
 
     def not_distinct(self, left: Term, right: Term) -> Term:
-        if not self._null_only_for_nulls(left, right):
+        # Where NaN is not equal to itself, it is still not distinct from itself.
+        if not self._null_only_for_nulls(left, right) or self._may_be_unordered(left, right):
             return self.fact("not distinct", *unordered((left, right)))
         both_null = self.diagrams.all(self.where_null(left), self.where_null(right))
         return self.two_valued(self.diagrams.any(both_null, self.where_true(self.comparison("=", left, right))))
 
     def between(self, subject: Term, low: Term, high: Term) -> Term:
-        # Of these, DuckDB alone casts all three operands to one type.
-        pairwise = "duckdb" not in self.kinds.engines or self.kinds.alike((low, high))
+        pairwise = self.kinds.semantics.pairwise_between or self.kinds.alike((low, high))
         if subject.stable and (pairwise or self.kinds.compare_one_by_one(subject, (low, high))):
             return self.conjunction((self.comparison(">=", subject, low), self.comparison("<=", subject, high)))
         return self.atom("between", subject, low, high)
@@ -129,7 +125,12 @@ class Logic:
         """Rows compare field by field, and a warehouse's implicit cast may itself give NULL."""
         if self.kinds.maybe_row(left) or self.kinds.maybe_row(right):
             return False
-        return bool(self.kinds.engines) or self.kinds.alike((left, right))
+        return self.kinds.semantics.casts_never_null or self.kinds.alike((left, right))
+
+    def _may_be_unordered(self, left: Term, right: Term) -> bool:
+        return not self.kinds.semantics.total_order and bool(
+            self.kinds.among((left, right)) & {None, "float", "double"}
+        )
 
     def _order(self, left: Term, right: Term) -> tuple[Term, Term, Term]:
         """Where `left` is below, equal to and above `right`, given that neither is NULL."""
@@ -147,15 +148,16 @@ class Logic:
             equal = diagrams.variable("equal", left, right)
             below = diagrams.all(diagrams.negation(equal), diagrams.variable("below", left, right))
         above = diagrams.negation(diagrams.any(below, equal))
-        if self.kinds.dialect not in _TOTALLY_ORDERED and kinds & {None, "float", "double"}:
+        if self._may_be_unordered(left, right):
             above = diagrams.all(above, diagrams.variable("above", left, right))
         return below, equal, above
 
     def _met_by(self, term: Term, other: Term) -> Term:
         """A constant, without what makes no difference when it is compared with `other`."""
         kind = self.kinds.of(other)
-        if term.kind == "cast" and term.args[0].kind == "string" and self.kinds.engines:
+        if term.kind == "cast" and term.args[0].kind == "string" and self.kinds.semantics.untyped_strings:
             untyped: Term = term.args[0]
             return untyped if kind and _TYPED_LITERALS.get(term.args[1]) == kind and other.kind != "cast" else term
         term = whole_number(self.terms, term, dividing=self.kinds.is_whole(other) or kind == "double")
-        return without_scale(self.terms, term) if self.kinds.engines and kind in ("exact", "double") else term
+        is_exact = self.kinds.semantics.exact_literals and kind in ("exact", "double")
+        return without_scale(self.terms, term) if is_exact else term

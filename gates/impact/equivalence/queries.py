@@ -6,25 +6,23 @@ from sqlglot import exp
 
 from gates.impact.equivalence.constants import exact_value
 from gates.impact.equivalence.expressions import Expressions
-from gates.impact.equivalence.functions import Conduct
+from gates.impact.equivalence.functions import FunctionKind
 from gates.impact.equivalence.grouping import group, key_sets
+from gates.impact.equivalence.query_use import QueryUse, Relation, Side, has_only, require_only
 from gates.impact.equivalence.rows import Frame
-from gates.impact.equivalence.scope import Relation, Scope, Side, has_only, require_only
 from gates.impact.equivalence.sources import FromClause
 from gates.impact.equivalence.synonyms import as_text
 from gates.impact.equivalence.terms import NotUnderstood, Term
-from gates.sql.bound import Query
+from gates.sql.binder.bound import Query
 
 _RESULT = frozenset({"with_", "order", "limit", "offset"})
 _SELECT = _RESULT | {"expressions", "from_", "joins", "where", "group", "having", "qualify", "windows", "distinct"}
-# Elsewhere a call in the select list cannot add rows.
-_NO_SETS_IN_SELECT = frozenset({"snowflake", "bigquery", "redshift"})
 
 
-def relation_of(side: Side, query: Query, frame: Frame, outer: Scope | None) -> Relation:
+def relation_of(side: Side, query: Query, frame: Frame, outer: QueryUse | None) -> Relation:
     frame.terms.spend()
     side.uses[query] += 1
-    scope = Scope(side, query, frame, outer, frame.one_row())
+    scope = QueryUse(side, query, frame, outer, frame.one_row())
     if (clause := query.node.args.get("with_")) is not None:
         require_only(clause, {"expressions", "recursive"}, "WITH")
         for cte in clause.expressions:
@@ -41,7 +39,7 @@ def relation_of(side: Side, query: Query, frame: Frame, outer: Scope | None) -> 
     return Relation(scope.rows, columns)
 
 
-def _select(scope: Scope, expressions: Expressions) -> Relation:
+def _select(scope: QueryUse, expressions: Expressions) -> Relation:
     query, node, frame = scope.query, scope.query.node, scope.frame
     require_only(node, _SELECT, "a SELECT")
     if any(isinstance(item, exp.Aliases) or item.find(exp.Columns) for item in node.expressions):
@@ -62,7 +60,7 @@ def _select(scope: Scope, expressions: Expressions) -> Relation:
     if scope.literal and scope.groups:
         kinds = scope.side.logic.kinds
         columns = [kinds.like(frame.terms.make("key", scope.groups.items, each), each) for each in columns]
-    keys, firsts = _sort_keys(scope, expressions), _distinct_on(scope, expressions)
+    keys, firsts = sort_keys(scope, expressions), distinct_on(scope, expressions)
     keep("qualify")
     if scope.reshaping and _may_be_reshaped(scope):
         scope.rows = frame.stage("reshaped", scope.rows, frozenset(scope.reshaping))
@@ -74,22 +72,22 @@ def _select(scope: Scope, expressions: Expressions) -> Relation:
     return Relation(scope.rows, columns, _other_columns(scope, sources))
 
 
-def _may_be_reshaped(scope: Scope) -> bool:
+def _may_be_reshaped(scope: QueryUse) -> bool:
     """A function that is not known may return a set or, where nothing says otherwise, be an aggregate."""
-    if scope.side.logic.kinds.dialect not in _NO_SETS_IN_SELECT:
+    if not scope.side.logic.kinds.semantics.no_sets_in_select:
         return True
 
     def is_plain(node: exp.Expr | None) -> bool:
         if node is None or isinstance(node, exp.Column):
             return True
-        if isinstance(node, exp.Query) or scope.side.conduct(node) is not Conduct.SCALAR:
+        if isinstance(node, exp.Query) or scope.side.function_kind(node) is not FunctionKind.SCALAR:
             return False
         return any(map(is_plain, node.iter_expressions()))
 
     return not (scope.groups or scope.query.open or any(is_plain(each.expression) for each in scope.query.outputs))
 
 
-def _other_columns(scope: Scope, sources: FromClause) -> Callable[[str], Term] | None:
+def _other_columns(scope: QueryUse, sources: FromClause) -> Callable[[str], Term] | None:
     """The columns of `*` over tables that are not known, by name."""
     query, terms = scope.query, scope.frame.terms
     if not query.open:
@@ -106,7 +104,7 @@ def _other_columns(scope: Scope, sources: FromClause) -> Callable[[str], Term] |
     return column
 
 
-def _distinct_on(scope: Scope, expressions: Expressions) -> frozenset[Term]:
+def distinct_on(scope: QueryUse, expressions: Expressions) -> frozenset[Term]:
     clause = scope.query.node.args.get("distinct")
     if clause is None:
         return frozenset()
@@ -115,13 +113,13 @@ def _distinct_on(scope: Scope, expressions: Expressions) -> frozenset[Term]:
     return frozenset(map(expressions.term, on.expressions if isinstance(on, exp.Tuple) else [on] if on else []))
 
 
-def _without_repeats(scope: Scope, columns: list[Term]) -> None:
+def _without_repeats(scope: QueryUse, columns: list[Term]) -> None:
     if scope.query.open:
         raise NotUnderstood("DISTINCT is over columns that are not known")
     scope.rows = scope.frame.stage("groups", scope.rows, key_sets(scope, [frozenset(columns)]))
 
 
-def _sort_keys(scope: Scope, expressions: Expressions) -> tuple[Term, ...]:
+def sort_keys(scope: QueryUse, expressions: Expressions) -> tuple[Term, ...]:
     clause = scope.query.node.args.get("order")
     if clause is None:
         return ()
@@ -134,8 +132,8 @@ def _sort_keys(scope: Scope, expressions: Expressions) -> tuple[Term, ...]:
     return tuple(expressions.windows.sort_key(first, expressions.output(each)) for each in scope.query.outputs)
 
 
-def _sort_and_limit(scope: Scope, expressions: Expressions, keys: tuple[Term, ...] | None = None) -> None:
-    keys = _sort_keys(scope, expressions) if keys is None else keys
+def limit_of(scope: QueryUse, expressions: Expressions) -> tuple[Term | None, Term | None, tuple[str, ...]]:
+    """How many rows it keeps, how many it skips, and options such as WITH TIES."""
     limit, offset = (scope.query.node.args.get(key) for key in ("limit", "offset"))
     count, options = None, ()
     if limit:
@@ -150,6 +148,12 @@ def _sort_and_limit(scope: Scope, expressions: Expressions, keys: tuple[Term, ..
         require_only(offset, {"expression"}, "OFFSET")
         skipped = expressions.term(offset.expression)
         skipped = None if exact_value(skipped) == 0 else skipped
+    return count, skipped, options
+
+
+def _sort_and_limit(scope: QueryUse, expressions: Expressions, keys: tuple[Term, ...] | None = None) -> None:
+    keys = sort_keys(scope, expressions) if keys is None else keys
+    count, skipped, options = limit_of(scope, expressions)
     if count or skipped:
         scope.rows = scope.frame.stage("limit", scope.rows, keys, count, skipped, options, scope.ties())
     elif keys:
@@ -157,7 +161,7 @@ def _sort_and_limit(scope: Scope, expressions: Expressions, keys: tuple[Term, ..
         scope.rows = scope.frame.stage("sorted", scope.rows, keys)
 
 
-def _set_operation(scope: Scope) -> list[Term]:
+def _set_operation(scope: QueryUse) -> list[Term]:
     side, query, frame, terms = scope.side, scope.query, scope.frame, scope.frame.terms
     require_only(query.node, _RESULT | {"this", "expression", "distinct", "by_name"}, "a set operation")
     arms = [relation_of(side, arm, frame, scope.outer) for arm in query.arms]
@@ -179,14 +183,14 @@ def _set_operation(scope: Scope) -> list[Term]:
     return columns
 
 
-def _stacked(scope: Scope, label: Term, cells: list[Term]) -> Term:
+def _stacked(scope: QueryUse, label: Term, cells: list[Term]) -> Term:
     logic = scope.side.logic
     if logic.kinds.among(cells) <= {"string", "text"}:
         cells = [as_text(logic, cell) for cell in cells]
     return logic.terms.make("column", label, tuple(cells))
 
 
-def _recursive(scope: Scope) -> list[Term]:
+def _recursive(scope: QueryUse) -> list[Term]:
     """Each column may feed every other, so they stand or fall together."""
     terms = scope.frame.terms
     label = scope.side.recursions[scope.query] = scope.frame.label("recursion")
@@ -196,7 +200,7 @@ def _recursive(scope: Scope) -> list[Term]:
     return [terms.make("column", label, position) for position in range(len(columns))]
 
 
-def _values(scope: Scope) -> list[Term]:
+def _values(scope: QueryUse) -> list[Term]:
     node, expressions = scope.query.node, Expressions(scope)
     require_only(node, _RESULT | {"expressions", "alias", "joins"}, "VALUES")
     label = scope.frame.label("values")
@@ -208,7 +212,7 @@ def _values(scope: Scope) -> list[Term]:
     return columns
 
 
-def _wrapped(scope: Scope) -> list[Term]:
+def _wrapped(scope: QueryUse) -> list[Term]:
     require_only(scope.query.node, _RESULT | {"this", "alias"}, "a subquery")
     inner = relation_of(scope.side, scope.query.arms[0], scope.frame, scope.outer)
     if any(scope.query.arms[0].node.args.get(key) for key in ("order", "limit", "offset")):

@@ -6,18 +6,18 @@ from dataclasses import replace
 from sqlglot import exp
 
 from gates.impact.equivalence.expressions import Expressions
+from gates.impact.equivalence.query_use import QueryUse, Relation, require_only
 from gates.impact.equivalence.rows import Rows
-from gates.impact.equivalence.scope import Relation, Scope, require_only
 from gates.impact.equivalence.synonyms import as_text
 from gates.impact.equivalence.terms import NotUnderstood, Term, parts
-from gates.sql.bound import Join, Source
+from gates.sql.binder.bound import Join, Source
 
 _JOIN_PARTS = frozenset({"this", "on", "using", "side", "kind", "method"})
 _ITEM_PARTS = frozenset({"this", "db", "catalog", "alias", "joins"})
 
 
 class FromClause:
-    def __init__(self, scope: Scope, expressions: Expressions) -> None:
+    def __init__(self, scope: QueryUse, expressions: Expressions) -> None:
         self._scope, self._expressions = scope, expressions
         self._frame, self._logic, self._terms = scope.frame, scope.side.logic, scope.frame.terms
         self._others: dict[Source, Callable[[str], Term] | None] = {}
@@ -31,7 +31,7 @@ class FromClause:
         commas = any(map(_is_comma, query.joins))
         if (
             commas
-            and not self._logic.kinds.engines
+            and not self._logic.kinds.semantics.commas_join_last
             and any(join.node.side in ("RIGHT", "FULL") for join in query.joins)
         ):
             raise NotUnderstood("engines group a comma and an outer join differently")
@@ -78,8 +78,10 @@ class FromClause:
         referent = self._expressions.referent
         equalities = [logic.comparison("=", referent(each.left), referent(each.right)) for each in join.merged]
         on = logic.diagrams.all(self._expressions.holds(node.args.get("on")), *map(logic.where_true, equalities))
-        if not node.side:
-            return frame.inner_join(left, right, on)
+        return self._outer_join(join, left, right, on) if node.side else frame.inner_join(left, right, on)
+
+    def _outer_join(self, join: Join, left: Rows, right: Rows, on: Term) -> Rows:
+        node, frame = join.node, self._frame
         if node.side == "FULL":
             rows = frame.full_join(left, right, on)
             self._pad(join.left, left, rows.items[0])
@@ -109,6 +111,9 @@ class FromClause:
         columns += [(column, relation.other(name)) for name, column in source.assumed.items() if relation.other]
         for column, term in columns:
             term = as_text(self._logic, term)
+            if term.kind == "number" and self._scope.side.has_narrow_integers:
+                # DuckDB's `a_smallint + 1` is a smallint, but with a column that holds 1 it is an integer.
+                term = self._terms.make("named", term)
             self._scope.fields[column] = self._logic.kinds.note(term, column.type, term.kind in ("column", "one of"))
         return relation.rows
 
@@ -124,7 +129,7 @@ class FromClause:
             return side.relation(side, source.query, frame, self._scope)
         if source.kind == "table":
             label = frame.label("table", source.table)
-            return self._opaque(label, label, [column.column for column in source.fields])
+            return self._opaque(label, label, [side.column_name(source.table, each.column) for each in source.fields])
         if source.kind == "recursion" and source.query in side.recursions and not source.open:
             label = frame.label("earlier rows")
             item = self._terms.make("earlier rows", label, side.recursions[source.query])

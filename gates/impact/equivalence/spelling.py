@@ -38,7 +38,7 @@ _AFTER_AN_ARGUMENT = frozenset({")", "]", ","})
 _BEFORE_IN_A_CALL = _BEFORE_AN_ARGUMENT | {"FROM", "FOR", "DISTINCT"}
 _AFTER_IN_A_CALL = _AFTER_AN_ARGUMENT | {"AS", "FROM", "FOR", "ORDER BY", "IGNORE", "RESPECT"}
 _QUOTES = frozenset("'\"`$[")
-_CASED = (exp.JSONPath, exp.PropertyEQ, exp.Dot, exp.Struct, exp.Kwarg)
+_CASED = (exp.JSONPath, exp.PropertyEQ, exp.Dot, exp.Struct, exp.Kwarg, exp.ColumnDef)
 
 
 class Spelling:

@@ -1,50 +1,31 @@
 """Casts and calls that have more than one spelling, recognised by their tokens."""
 
 from collections.abc import Sequence
+from functools import cache
 
 from gates.impact.equivalence import choices, constants
 from gates.impact.equivalence.logic import Logic
 from gates.impact.equivalence.terms import Term
+from gates.profiles.types import synonyms_of
 from gates.sql.types import parse_type
 
 # A keyword, name or sign as written, or an operand.
 Word = str | Term
 
-_ALWAYS = {"INT": "INTEGER", "NUMERIC": "DECIMAL", "DEC": "DECIMAL", "BOOL": "BOOLEAN", "DOUBLE PRECISION": "DOUBLE"}
-_SIZED = {"INT2": "SMALLINT", "INT4": "INTEGER", "INT8": "BIGINT", "FLOAT4": "REAL", "FLOAT8": "DOUBLE"}
-_ZONES = {
-    "TIMESTAMP WITHOUT TIME ZONE": "TIMESTAMP",
-    "TIMESTAMP WITH TIME ZONE": "TIMESTAMPTZ",
-    "TIME WITHOUT TIME ZONE": "TIME",
-    "TIME WITH TIME ZONE": "TIMETZ",
-}
-_TEXTS = {"VARCHAR": "TEXT", "CHARACTER VARYING": "TEXT", "CHAR VARYING": "TEXT"}
-_STANDARD = _ALWAYS | _SIZED | _ZONES | _TEXTS | {"CHARACTER": "CHAR"}
-# FLOAT, CHAR and DATETIME are left out wherever they name different types on different engines.
-_TYPE_ALIASES: dict[str, dict[str, str]] = {
-    "portable": _STANDARD | {"STRING": "TEXT", "LONG": "BIGINT"},
-    "postgres": _STANDARD | {"FLOAT": "DOUBLE"},
-    "redshift": _STANDARD | {"FLOAT": "DOUBLE"},
-    "duckdb": _STANDARD | {"FLOAT": "REAL", "STRING": "TEXT", "LONG": "BIGINT", "DATETIME": "TIMESTAMP"},
-    "snowflake": _ALWAYS | _TEXTS | {"STRING": "TEXT", "NUMBER": "DECIMAL", "BIGINT": "INTEGER", "FLOAT": "DOUBLE"},
-    "bigquery": _ALWAYS | {"INT64": "INTEGER", "BIGINT": "INTEGER"},
-    "databricks": _ALWAYS | {"LONG": "BIGINT"},
-}
 # `CHAR 'abc'` is not `'abc'::CHAR`.
 _LITERAL_TYPES = (("DATE",), ("TIME",), ("TIMESTAMP",), ("TIMESTAMPTZ",))
 _INTERVAL_UNITS = frozenset({"YEAR", "MONTH", "DAY", "HOUR", "MINUTE", "SECOND"})
 
 
 def cast(logic: Logic, words: Sequence[Word], has_padded_text: bool) -> Term | None:
-    aliases = _TYPE_ALIASES.get(logic.kinds.dialect, _ALWAYS)
-    if has_padded_text and "postgres" in logic.kinds.engines:
-        # Against a CHAR, trailing blanks count in a TEXT and not in a VARCHAR.
-        aliases = aliases | dict.fromkeys(_TEXTS, "VARCHAR")
+    pads_apart = has_padded_text and not logic.kinds.semantics.varchar_pads_like_text
+    aliases = _aliases(logic.kinds.dialect, pads_apart)
     match words:
         case ("CAST", "(", Term() as value, "AS", *spelled, ")") | (Term() as value, "::", *spelled):
             return cast_to(logic, value, _type_name(spelled, aliases))
         case (*spelled, Term(kind="string") as value) if (name := _type_name(spelled, aliases)) in _LITERAL_TYPES:
-            return cast_to(logic, value, name)
+            if name == ("DATE",) or logic.kinds.semantics.time_literals_are_casts:
+                return cast_to(logic, value, name)
     return None
 
 
@@ -60,7 +41,8 @@ def as_text(logic: Logic, term: Term) -> Term:
 def concatenation(logic: Logic, left: Term, right: Term) -> Term:
     if logic.kinds.among((left, right)) <= {"string", "text"}:
         left, right = (_untyped(side) for side in (left, right))
-        if left.kind == right.kind == "string" and all(map(_is_plain, (left, right))) and logic.kinds.engines:
+        are_plain = left.kind == right.kind == "string" and all(map(_is_plain, (left, right)))
+        if are_plain and logic.kinds.semantics.untyped_strings:
             return as_text(logic, logic.terms.make("string", left.args[0][:-1] + right.args[0][1:]))
     return logic.terms.make("concatenation", left, right)
 
@@ -68,7 +50,9 @@ def concatenation(logic: Logic, left: Term, right: Term) -> Term:
 def interval(logic: Logic, words: Sequence[Word]) -> Term | None:
     """`INTERVAL '3' DAY`, `INTERVAL '3 day'` and `INTERVAL '3 days'`."""
     match words:
-        case ("INTERVAL", Term(kind="string") as value, *units) if logic.kinds.engines and len(units) <= 1:
+        case ("INTERVAL", Term(kind="string") as value, *units) if (
+            logic.kinds.semantics.interval_spellings and len(units) <= 1
+        ):
             parts = [*value.args[0][1:-1].upper().split(), *map(str, units)]
             unit = parts[-1].removesuffix("S") if len(parts) == 2 else None
             # PostgreSQL takes DAYS after the quotes for an alias.
@@ -79,7 +63,7 @@ def interval(logic: Logic, words: Sequence[Word]) -> Term | None:
 
 def call(logic: Logic, words: Sequence[Word]) -> Term | None:
     match words:
-        case (Term() as base, "^" | "**", Term() as power) if logic.kinds.engines:
+        case (Term() as base, "^" | "**", Term() as power) if logic.kinds.semantics.operators_as_calls:
             return logic.terms.make("arithmetic", "^", base, power)
     operands = [word for word in words[2:-1:2] if isinstance(word, Term)]
     if list(words[1:]) != ["(", *[word for operand in operands for word in (",", operand)][1:], ")"]:
@@ -93,11 +77,11 @@ def call(logic: Logic, words: Sequence[Word]) -> Term | None:
         # PostgreSQL gives NULLIF the type in which it compares.
         case "NULLIF", [value, unless] if value.stable and _keeps_its_type(logic, value, unless):
             return choices.null_if(logic, value, unless)
-        case "POW" | "POWER", [base, power] if kinds.engines:
+        case "POW" | "POWER", [base, power] if kinds.semantics.operators_as_calls:
             return logic.terms.make("arithmetic", "^", base, power)
         case "CEIL" | "CEILING", [value]:
             return logic.terms.make("strict call", "CEIL", value)
-        case "MOD", [left, right] if kinds.engines:
+        case "MOD", [left, right] if kinds.semantics.operators_as_calls:
             return constants.arithmetic(logic.terms, "%", left, right, kinds.dialect)
     return None
 
@@ -107,6 +91,15 @@ def _keeps_its_type(logic: Logic, value: Term, other: Term) -> bool:
     if kind in ("exact", "double"):
         return isinstance(constants.exact_value(other), int)
     return kind == "text" and logic.kinds.alike((value, other))
+
+
+@cache
+def _aliases(dialect: str, pads_apart: bool) -> dict[str, str]:
+    """Against a CHAR, trailing blanks may count in a TEXT and not in a VARCHAR."""
+    return {
+        spelling.upper(): "VARCHAR" if pads_apart and same == "text" and "var" in spelling else same.upper()
+        for spelling, same in synonyms_of(dialect).items()
+    }
 
 
 def _type_name(words: Sequence[Word], aliases: dict[str, str]) -> tuple[Word, ...]:

@@ -1,6 +1,6 @@
 """Terms that are made once, so that equal means identical."""
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -50,8 +50,8 @@ class Terms:
         """Equal to nothing else."""
         return self.unstable("unknown", len(self._made))
 
-    def spend(self) -> None:
-        self._steps -= 1
+    def spend(self, steps: int = 1) -> None:
+        self._steps -= steps
         if self._steps < 0:
             raise OutOfSteps
 
@@ -60,8 +60,21 @@ def parts(args: Iterable[object]) -> Iterator[Term]:
     for arg in args:
         if isinstance(arg, Term):
             yield arg
-        elif isinstance(arg, tuple | frozenset):
+        elif isinstance(arg, tuple):
             yield from parts(arg)
+        elif isinstance(arg, frozenset):
+            yield from parts(_by_age(arg))
+
+
+def mapped(change: Callable[[Any], Hashable], arg: Hashable) -> Hashable:
+    """Of the members of a tuple or a set. Those of a set go by age, so that the steps are the same in every run."""
+    if isinstance(arg, frozenset):
+        return frozenset(map(change, _by_age(arg)))
+    return tuple(map(change, arg)) if isinstance(arg, tuple) else arg
+
+
+def _by_age(members: frozenset[Any]) -> list[Any]:
+    return sorted(members, key=lambda each: each.serial if isinstance(each, Term) else -1)
 
 
 def unordered(terms: Iterable[Term]) -> tuple[Term, ...]:

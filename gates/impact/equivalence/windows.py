@@ -4,13 +4,11 @@ from collections.abc import Callable, Hashable
 
 from sqlglot import exp
 
-from gates.impact.equivalence.functions import Conduct, ignores_order
-from gates.impact.equivalence.scope import Scope, has_only
+from gates.impact.equivalence.functions import FunctionKind, ignores_order
+from gates.impact.equivalence.query_use import QueryUse, has_only
 from gates.impact.equivalence.terms import Term
 from gates.impact.equivalence.written import Written, called
 
-# Dialects in which the place of NULLs is fixed, so that sqlglot's reading of the default is right.
-_FIXED_NULLS = frozenset({"duckdb", "postgres", "redshift", "bigquery", "databricks", "spark"})
 _WINDOW_PARTS = frozenset({"this", "alias", "over", "partition_by", "order", "spec"})
 _FRAME_PARTS = frozenset({"kind", "start", "start_side", "end", "end_side", "exclude"})
 _DEFAULT_FRAME = ("RANGE", "UNBOUNDED", "PRECEDING", "CURRENT ROW", None, None)
@@ -18,7 +16,7 @@ _LONGEST_CHAIN = 32
 
 
 class Windows:
-    def __init__(self, scope: Scope, written: Written, translate: Callable[[exp.Expr], Term]) -> None:
+    def __init__(self, scope: QueryUse, written: Written, translate: Callable[[exp.Expr], Term]) -> None:
         self._scope, self._written, self._translate = scope, written, translate
         self._side, self._terms, self._kinds = scope.side, scope.side.logic.terms, scope.side.logic.kinds
 
@@ -26,9 +24,9 @@ class Windows:
         descending, nulls_first = bool(node.args.get("desc")), bool(node.args.get("nulls_first"))
         if not has_only(node, {"this", "desc", "nulls_first"}):
             return self._terms.unknown()
-        dialect, spelling = self._kinds.dialect, self._side.spelling
-        # Under DESC, DuckDB puts NULLs last and PostgreSQL first. On Snowflake the place is a setting.
-        certain = dialect in _FIXED_NULLS or (dialect == "portable" and not descending)
+        semantics, spelling = self._kinds.semantics, self._side.spelling
+        # Whether sqlglot's reading of the default is right.
+        certain = (semantics.nulls_descending if descending else semantics.nulls_ascending) is not None
         if not certain and "NULLS" in spelling.words:
             after = spelling.run(node)[1]
             certain = spelling.words[after - 2] == "NULLS"
@@ -60,13 +58,12 @@ class Windows:
             rows.term(self._terms),
             () if peers_alike else self._scope.ties(),
         )
-        term.understood &= self._side.conduct(call) is not Conduct.UNKNOWN
+        term.understood &= self._side.function_kind(call) is not FunctionKind.UNKNOWN
         return term
 
     def _frame(self, frame: exp.Expr | None) -> tuple[Hashable, ...]:
         if frame is None:
-            # Snowflake and Redshift choose the default frame by function.
-            return _DEFAULT_FRAME if self._kinds.engines else ()
+            return _DEFAULT_FRAME if self._kinds.semantics.one_default_frame else ()
         parts = [frame.args.get(key) for key in ("kind", "start", "start_side", "end", "end_side", "exclude")]
         parts[3] = parts[3] or "CURRENT ROW"
         parts[5] = parts[5] and parts[5].name

@@ -7,37 +7,38 @@ from sqlglot.tokenizer_core import TokenType
 
 from gates.impact.equivalence import synonyms
 from gates.impact.equivalence.constants import literal_number
-from gates.impact.equivalence.functions import STRICT, Conduct, ignores_order
-from gates.impact.equivalence.scope import Scope, has_only
+from gates.impact.equivalence.functions import FunctionKind, ignores_order
+from gates.impact.equivalence.query_use import QueryUse, has_only
 from gates.impact.equivalence.spelling import Run, has_cased_names
 from gates.impact.equivalence.synonyms import Word
 from gates.impact.equivalence.terms import NotUnderstood, Term
-from gates.sql import bound
-from gates.sql.habits import is_date_part
+from gates.profiles.functions import has_note
+from gates.profiles.words import is_date_part
+from gates.sql.binder import bound
+from gates.sql.shown_names import NAMING_CALLS
 
 # What may stand between a function and its OVER.
 _AROUND_A_CALL = (exp.Filter, exp.WithinGroup, exp.IgnoreNulls, exp.RespectNulls)
-_NAMING = ("STRUCT", "UNION_VALUE", "ARRAYS_ZIP", "XML")
 # Each stands for columns that no node names.
 _MANY_COLUMNS = (exp.Star, exp.Columns, exp.PositionalColumn)
 
 
 class Written:
-    def __init__(self, scope: Scope, translate: Callable[[exp.Expr], Term]) -> None:
+    def __init__(self, scope: QueryUse, translate: Callable[[exp.Expr], Term]) -> None:
         self._scope, self._translate = scope, translate
         self._side, self._logic, self._spelling = scope.side, scope.side.logic, scope.side.spelling
         self._terms = self._logic.terms
 
     def term(self, node: exp.Expr) -> Term:
         call = called(node)
-        conduct = self._side.conduct(call)
-        if conduct is Conduct.AGGREGATE or (call is not node and not isinstance(node, exp.Dot)):
+        kind = self._side.function_kind(call)
+        if kind is FunctionKind.AGGREGATE or (call is not node and not isinstance(node, exp.Dot)):
             return self._aggregate(node, call)
         term = self.plain(node)
-        if conduct is Conduct.SCALAR:
+        if kind is FunctionKind.SCALAR:
             return term
         term = self._anew(node, term)
-        if conduct is not Conduct.VOLATILE:
+        if kind is not FunctionKind.VOLATILE:
             self._scope.reshaping.append(term)
         return term
 
@@ -47,7 +48,8 @@ class Written:
             return self._terms.make(node.key, self.plain(node.this), self._modifier(node.expression))
         operands, others = self._spelling.operands(node)
         words = self._words(node, operands, others)
-        if words is None:
+        # DuckDB's `alias` gives the text of any expression.
+        if words is None or str(words[0]).upper() == "ALIAS":
             return self._terms.unknown()
         if isinstance(node, exp.AggFunc) and words[1:3] == ("(", "ALL"):
             words = (*words[:2], *words[3:])
@@ -55,7 +57,8 @@ class Written:
             return known
         # Should the place of a node be misjudged, what the tree has of it still counts.
         outline = tuple(map(_outline, (node, *others)))
-        names = tuple(operand.name for _, operand in operands) if self._names_its_fields(node, words) else ()
+        named = operands if self._names_its_fields(node, words) else ()
+        names = tuple((operand.name, self._side.spellings(operand.unnest().name)) for _, operand in named)
         kind = "strict call" if _is_strict(words) and not self._literal else "written"
         return self._terms.make(kind, words, outline, names)
 
@@ -77,7 +80,9 @@ class Written:
                 terms.append(self.table_function(part))
             else:
                 term = self.plain(part)
-                terms.append(term if self._side.conduct(part) is Conduct.SET_RETURNING else self._anew(part, term))
+                terms.append(
+                    term if self._side.function_kind(part) is FunctionKind.SET_RETURNING else self._anew(part, term)
+                )
         return self._terms.make("table function", flags, *terms)
 
     def constant(self, index: int) -> Term | None:
@@ -108,7 +113,7 @@ class Written:
             return synonyms.cast(self._logic, words, self._side.has_padded_text)
         if isinstance(node, exp.Interval):
             return synonyms.interval(self._logic, words)
-        return synonyms.call(self._logic, words) if self._side.conduct(node) is Conduct.SCALAR else None
+        return synonyms.call(self._logic, words) if self._side.function_kind(node) is FunctionKind.SCALAR else None
 
     def _aggregate(self, node: exp.Expr, call: exp.Expr) -> Term:
         scope = self._scope
@@ -124,7 +129,7 @@ class Written:
         scope.keys_may_be_null = nullable
         # No engine lets an aggregate's argument give a set.
         del scope.reshaping[reshaping:]
-        if self._side.conduct(call) is not Conduct.AGGREGATE:
+        if self._side.function_kind(call) is not FunctionKind.AGGREGATE:
             term = self._anew(node, term)
         order = () if ignores_order(self._spelling.call_name(call)) else scope.ties()
         return self._terms.make("aggregate", term, scope.groups.items, order)
@@ -172,16 +177,17 @@ class Written:
             return False
         if not name.isidentifier() or name.startswith("current_"):
             return False
-        return self._scope.may_name_a_column(name) and bool(self._logic.kinds.engines or not is_date_part(name))
+        return self._scope.may_name_a_column(name) and (self._logic.kinds.profile.rules_known or not is_date_part(name))
 
     def _names_its_fields(self, node: exp.Expr, words: Sequence[Word]) -> bool:
         """Whether the names of the columns that it is given end up in its value."""
         if isinstance(node, exp.Tuple):
-            return not self._logic.kinds.engines
-        return isinstance(node, exp.Struct) or str(words[0]).upper().startswith(_NAMING)
+            return not self._logic.kinds.semantics.nameless_rows
+        return isinstance(node, exp.Struct) or str(words[0]).upper().startswith(NAMING_CALLS)
 
     def _hides_columns(self, node: exp.Expr) -> bool:
-        if isinstance(node, exp.Dot) and self._logic.kinds.dialect == "duckdb":
+        grammar = self._logic.kinds.profile.grammar
+        if isinstance(node, exp.Dot) and grammar and grammar.method_calls:
             return isinstance(node.this, exp.Identifier)  # `name.upper()` is a call on a column
         return isinstance(node, (*_MANY_COLUMNS, exp.Query, exp.Table))
 
@@ -193,7 +199,7 @@ def called(node: exp.Expr) -> exp.Expr:
 
 
 def _is_strict(words: Sequence[Word]) -> bool:
-    return len(words) == 4 and str(words[0]).lower() in STRICT and isinstance(words[2], Term)
+    return len(words) == 4 and has_note(str(words[0]).lower(), "strict") and isinstance(words[2], Term)
 
 
 def _outline(node: exp.Expr) -> tuple[str, ...]:

@@ -14,6 +14,7 @@ Stage = Mapping[str, Any]
 
 _CLAUSES = ("fields", "breakout", "aggregation", "expressions", "filter", "filters", "order-by")
 _JOIN_CLAUSES = ("fields", "condition", "conditions")
+_UNLISTED = "It uses a {} that Metabase no longer lists, or does not show to this account."
 
 
 def stages_of(query: Stage) -> list[Stage]:
@@ -43,7 +44,7 @@ class Builder:
                 self._stage(stage)
 
     def clauses(self, node: object, tables: Sequence[TableName], segments: frozenset[int] = frozenset()) -> None:
-        """What cannot be put down to a column is put down to `tables`, whole."""
+        """What cannot be put down to a column is put down to `tables`, whole. With none, it is a problem."""
         for kind, target, options in _references(node):
             if kind in ("field", "field-id"):
                 known = self._field(target, options, tables)
@@ -56,6 +57,27 @@ class Builder:
                 self.found.cards[target] = None
             if not known:
                 self.found.read(Read(table=table) for table in tables)
+                if not tables and not isinstance(target, str):
+                    self.found.problem = _UNLISTED.format(kind.removesuffix("-id"))
+
+    def shown(self, node: object, tables: Sequence[TableName]) -> None:
+        """For fields whose values people see, in a result or among a filter's choices."""
+        for kind, target, _ in _references(node):
+            if kind in ("field", "field-id") and isinstance(target, str):
+                names = {target, target.rpartition("__")[2]}
+                self.display(
+                    [n for table in tables for name in sorted(names) for n in self.warehouse.numbers(table, name)]
+                )
+            elif kind in ("field", "field-id") and self.warehouse.read_of(target):
+                self.display([target])
+
+    def display(self, keys: Sequence[int]) -> None:
+        """Metabase may show a foreign key as a column of the table that it points at, and joins that table unasked."""
+        for key in keys:
+            if not self.warehouse.knows_display(key):
+                self.found.problem = "It shows a foreign key whose display value Metabase hides from this account."
+            elif shown := self.warehouse.displays.get(key):
+                self._joined(shown, key)
 
     def _stage(self, stage: Stage) -> None:
         summarises = bool(stage.get("aggregation") or stage.get("breakout"))
@@ -74,6 +96,8 @@ class Builder:
             whole += joined if join.get("fields") == "all" and not summarises else []
         clauses = [stage.get(key) for key in _CLAUSES] + [join.get(key) for join in joins for key in _JOIN_CLAUSES]
         self.clauses(clauses, tables)
+        self.shown([stage.get("fields"), stage.get("breakout"), *(join.get("fields") for join in joins)], tables)
+        self.display([number for table in whole for number in self.warehouse.numbers(table)])
         named = {read.table for read in self.found.reads}
         self.found.read(Read(table=table) for table in tables if table in whole or table not in named)
 
@@ -90,6 +114,9 @@ class Builder:
         return []
 
     def _field(self, target: object, options: Mapping[str, Any], tables: Sequence[TableName]) -> bool:
+        if isinstance(key := options.get("source-field"), int):
+            self._joined(target, key)
+            return True
         if isinstance(target, str):  # by name: of a table here, or of an earlier stage or card, which is read anyway
             name = target.rpartition("__")[2] if options.get("join-alias") else target
             reads = [
@@ -97,12 +124,19 @@ class Builder:
             ]
             self.found.read(reads)
             return bool(reads)
-        # An implicit join also reads the foreign key, and the key that it points at.
-        key = options.get("source-field")
-        numbers = [target, key, self.warehouse.targets.get(key)] if isinstance(key, int) else [target]
-        known = [self.warehouse.fields[n] for n in numbers if isinstance(n, int) and n in self.warehouse.fields]
-        self.found.read(known)
-        return len(known) == len(numbers)
+        read = self.warehouse.read_of(target)
+        self.found.read([read] if read else [])
+        return read is not None
+
+    def _joined(self, target: object, key: int) -> None:
+        """An implicit join also reads the foreign key, and the key that it points at."""
+        own, read = self.warehouse.read_of(key), self.warehouse.read_of(target)
+        other = self.warehouse.read_of(self.warehouse.targets.get(key))
+        # Where one of the other table's two fields is not known, the one that is known tells which table it is.
+        far = [read, other] if read and other else [Read(table=each.table) for each in (read, other) if each]
+        self.found.read([own, *far] if own else far)
+        if not (own and far):
+            self.found.problem = _UNLISTED.format("field")
 
 
 def _references(node: object) -> Iterator[tuple[str, Any, Mapping[str, Any]]]:

@@ -21,7 +21,7 @@ SHAPE_ERRORS = (AttributeError, LookupError, TypeError, ValueError, RecursionErr
 
 
 class Api(Protocol):
-    """Both give None for what is not there, or is hidden from the account."""
+    """`get` and `listing` give None for what is not there, or is hidden from the account."""
 
     url: str
 
@@ -29,12 +29,14 @@ class Api(Protocol):
 
     def listing(self, path: str) -> list[Json] | None: ...
 
+    def was_hidden(self, path: str) -> bool: ...
+
 
 class Extraction:
     def __init__(self, api: Api, databases: Sequence[int], labels: Json, tell: Callable[[str], None]) -> None:
         """`labels` has dashboards' meta under `by_collection` and `by_dashboard`."""
         self._api, self._databases, self._labels, self._tell = api, databases, labels, tell
-        self._warehouse = Warehouse()
+        self._warehouse = Warehouse(ask_for_field=cache(self._ask_for_field), ask_for_table=cache(self._ask_for_table))
         self._answers: dict[int, Json | None] = {}
         self._cards: dict[int, Card | None] = {}
         self._get = cache(api.get)
@@ -44,7 +46,9 @@ class Extraction:
         started = datetime.now(UTC).replace(microsecond=0)
         for database in self._databases:
             self._tell(f"Reading the tables of database {database}")
-            metadata = self._api.get(f"/api/database/{database}/metadata", include_hidden="true")
+            metadata = self._api.get(
+                f"/api/database/{database}/metadata", include_hidden="true", include_sensitive_fields="true"
+            )
             if metadata is None:
                 raise PlainError(f"Metabase has no database {database}, or does not show it to this account.")
             self._warehouse.add(metadata)
@@ -66,6 +70,17 @@ class Extraction:
             cards=tuple(card for _, card in sorted(self._cards.items()) if card),
             dashboards=tuple(dashboard for dashboard in dashboards if dashboard.cards),
         )
+
+    def _ask_for_field(self, number: int) -> None:
+        answer = self._api.get(f"/api/field/{number}")
+        if answer is not None and answer["table_id"] in self._warehouse.tables:
+            self._warehouse.add_fields(answer["table_id"], [answer])
+
+    def _ask_for_table(self, number: int) -> bool:
+        path = f"/api/table/{number}/query_metadata"
+        answer = self._api.get(path, include_hidden_fields="true", include_sensitive_fields="true")
+        self._warehouse.add_fields(number, answer["fields"] if answer else ())
+        return not self._api.was_hidden(path)
 
     def _counted(self, noun: str, numbers: Sequence[int], fetch: Callable[[int], Any]) -> Iterator[tuple[int, Any]]:
         numbers, pool = sorted(set(numbers)), ThreadPoolExecutor(_AT_ONCE)
@@ -111,7 +126,12 @@ class Extraction:
             database = answer.get("database_id") or answer["dataset_query"]["database"]
             if database not in self._databases:
                 return None
-            self._builder(found).query(stages_of(answer["dataset_query"]))
+            builder = self._builder(found)
+            builder.query(stages_of(answer["dataset_query"]))
+            if found.sql:  # the columns of a native model may be mapped to fields, and are then shown as those are
+                columns = answer.get("result_metadata") or ()
+                builder.display([each["id"] for each in columns if self._warehouse.read_of(each.get("id"))])
+            found.cards |= dict.fromkeys(_choice_cards(answer))
             if not (found.reads or found.cards or found.sql or found.problem):
                 found.problem = "Its query names no table."
         except SHAPE_ERRORS:
@@ -158,9 +178,10 @@ class Extraction:
             for mapping in place.get("parameter_mappings") or ():
                 card = self._card(number) if (number := mapping.get("card_id") or place.get("card_id")) else None
                 tables = list(dict.fromkeys(read.table for read in card.reads)) if card else []
-                self._builder(found).clauses(mapping.get("target"), tables)
-        # A filter may take its choices from a card.
-        numbers += [(each.get("values_source_config") or {}).get("card_id") for each in answer.get("parameters") or ()]
+                if card is not None or not number:
+                    self._builder(found).clauses(mapping.get("target"), tables)
+                    self._builder(found).shown(mapping.get("target"), tables)
+        numbers += _choice_cards(answer)
         by_collection, by_dashboard = (self._labels.get(key, {}) for key in ("by_collection", "by_dashboard"))
         return Dashboard(
             id=answer["id"],
@@ -169,4 +190,11 @@ class Extraction:
             cards=tuple(number for number in dict.fromkeys(numbers) if number and self._card(number)),
             reads=tuple(found.reads),
             meta=by_collection.get(str(answer.get("collection_id")), {}) | by_dashboard.get(str(answer["id"]), {}),
+            problem=found.problem,
         )
+
+
+def _choice_cards(answer: Json) -> list[int]:
+    """A filter of a card or of a dashboard may take its choices from a card."""
+    sources = (each.get("values_source_config") or {} for each in answer.get("parameters") or ())
+    return [source["card_id"] for source in sources if source.get("card_id")]

@@ -45,13 +45,13 @@ class Matcher:
         if not found and any(full[1] not in schemas for full in ours.values()):
             raise Unclear(
                 "It reads a table that the project has under another schema. "
-                "Was the project compiled for the target that Metabase reads?"
+                "Was the project compiled for the dbt target that Metabase reads?"
             )
         return found[0] if found else None
 
     def column(self, table: str, stored: str) -> str:
         columns = self._columns(table)
-        folded = self._schema.habits.fold(stored, True)
+        folded = self._schema.profile.fold(stored, True)
         return (
             folded if folded in columns else next((each for each in columns if each.lower() == stored.lower()), folded)
         )

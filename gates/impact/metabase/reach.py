@@ -1,25 +1,28 @@
 """A snapshot's dashboards, each with the columns and tables of a project that it reads."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from gates.impact.consumers import Dashboard, Dashboards, UnreadCard
-from gates.impact.lineage import Input, columns_read
+from gates.impact.lineage import ROWS, Input, columns_read, lineage_of
 from gates.impact.metabase import snapshot
 from gates.impact.metabase.matching import Matcher, Unclear
 from gates.impact.metabase.native import CARD_TABLE
 from gates.project.model import Exposure, Relation
 from gates.project.proposal import Metabase
 from gates.report.impact import MetabaseAge, Unresolved
-from gates.sql.bindings import unbound
-from gates.sql.bound import Shape
+from gates.sql.binder.bound import Shape
+from gates.sql.binder.cache import unbound
+from gates.sql.mentions import words_of
 from gates.sql.schema import Schema
 
 # A snapshot from further in the future has a wrong date, and so no age that can be trusted.
 _CLOCK_SKEW_HOURS = 1
 _NOT_OURS = ""
+_QUOTE_OR_COMMENT = re.compile(r"'[^']*'|--[^\n]*|/\*.*?\*/", re.DOTALL)
 
 
 @dataclass
@@ -45,9 +48,16 @@ def dashboards(metabase: Metabase, schema: Schema) -> Dashboards:
         cards[number] = snapshot.Card(id=number, name="", problem="It is not in the snapshot.")
     readings = {number: _read_card(card, matcher, schema, number in shown) for number, card in sorted(cards.items())}
 
+    unread_filters = []
     found, titles = [], Counter(dashboard.name for dashboard in taken.dashboards)
     for dashboard, numbers in zip(taken.dashboards, behind, strict=True):
-        inputs = _read(dashboard.reads, matcher).inputs.union(*(readings[number].inputs for number in numbers))
+        filters = _read(dashboard.reads, matcher)
+        if dashboard.problem:
+            filters.doubt(dashboard.problem, None)
+        if filters.problem:
+            title = f"Metabase dashboard {dashboard.id} ({dashboard.name})"
+            unread_filters.append(UnreadCard(Unresolved(title, filters.problem), filters.text))
+        inputs = filters.inputs.union(*(readings[number].inputs for number in numbers))
         name = dashboard.name if titles[dashboard.name] == 1 else f"{dashboard.name} ({dashboard.id})"
         url = dashboard.url if (dashboard.url or "").startswith(("http://", "https://")) else None
         meta = {**dashboard.meta, "source": "metabase", "name": dashboard.name, "url": url}
@@ -61,7 +71,7 @@ def dashboards(metabase: Metabase, schema: Schema) -> Dashboards:
     ]
     hours = (datetime.now(UTC) - taken.taken_at).total_seconds() / 3600
     age = MetabaseAge(taken.taken_at.isoformat(), not -_CLOCK_SKEW_HOURS <= hours <= metabase.stale_after_hours)
-    return Dashboards(tuple(found), tuple(unread), age)
+    return Dashboards(tuple(found), (*unread, *unread_filters), age)
 
 
 def _title(card: snapshot.Card) -> str:
@@ -103,14 +113,37 @@ def _read_card(card: snapshot.Card, matcher: Matcher, schema: Schema, is_shown: 
             table = None
         return schema.shape(table) if table else Shape(_NOT_OURS, relation, (), open=True)
 
+    seen: set[str] = set()
+    unseen: set[str] = set()
     for position, text in enumerate(card.sql):
         statement = unbound(text, schema.settings.dialect)
         bound = statement.bind(shape_of) if is_shown and statement.parsed.tree else None
-        # With its optional clauses left out, a query need not be whole.
-        if not position and (statement.parsed.tree is None or (bound and bound.query is None)):
+        is_parsed = statement.parsed.tree is not None and not (bound and bound.query is None)
+        words = words_of(_QUOTE_OR_COMMENT.sub(" ", text))
+        is_new = not position or not words <= seen
+        (seen if is_parsed else unseen).update(words)
+        if not position and not is_parsed:
             reading.doubt("Its SQL cannot be parsed.", " ".join(card.sql))
         elif bound and bound.query:
             # With a name that does not resolve, there is no telling which columns it means.
-            inputs = columns_read(bound) | {(table, None) for table in bound.tables if bound.faults and not position}
+            inputs = columns_read(bound) | {(table, None) for table in bound.tables if bound.faults and is_new}
+            inputs |= _sort_keys(lineage_of(bound).sees_order_of, schema)
             reading.inputs |= {each for each in inputs if each[0] != _NOT_OURS}
+            if bound.indirect_reads:
+                reading.doubt("It names a table in a string or a variable.", None)
+    # With optional clauses left out, a query need not be whole, unless it shows names that a comment hid before.
+    if unseen - seen:
+        reading.doubt("Its SQL cannot be parsed once its optional clauses are left out.", " ".join(card.sql))
     return reading
+
+
+def _sort_keys(tables: Iterable[str], schema: Schema) -> set[Input]:
+    """What decides the order of these models' rows, on which a card with a bare LIMIT depends."""
+    keys: set[Input] = set()
+    pending = list(tables)
+    for table in pending:
+        if table in schema.project.models:
+            lineage = lineage_of(schema.as_built(table))
+            keys |= {each for each in lineage.order if each[1] != ROWS}
+            pending += [each for each in lineage.keeps_order_of if each not in pending]
+    return keys

@@ -38,7 +38,7 @@ class Card(Entry):
     id: int
     name: str
     reads: tuple[Read, ...] = ()
-    # A native card's SQL with its tags filled in: with its optional clauses and, if that differs, without.
+    # A native card's SQL with its tags filled in: with all of its optional clauses, and then with fewer.
     sql: tuple[str, ...] = ()
     # The cards that it is built on.
     cards: tuple[int, ...] = ()
@@ -54,6 +54,8 @@ class Dashboard(Entry):
     # What its filters read.
     reads: tuple[Read, ...] = ()
     meta: dict[str, Any] = {}
+    # Why its filters may read more than is listed here.
+    problem: str | None = None
 
 
 class Snapshot(Entry):

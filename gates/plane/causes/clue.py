@@ -14,6 +14,8 @@ class Question:
     error_class: ErrorClass | None = None
     differing_columns: tuple[str, ...] = ()
     counts_differ: bool = False
+    # The pairs of engines whose results differ. Left out, any two of the dialect's.
+    pairs: tuple[tuple[str, str], ...] = ()
 
 
 @dataclass(frozen=True)

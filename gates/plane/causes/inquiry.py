@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from gates.plane.causes.clue import Clue, Question, search_in_sandbox
 from gates.plane.failure import ErrorClass
 from gates.plane.job import PlaneJob
-from gates.plane.outcome import Outcome
-from gates.plane.steps import Step
+from gates.plane.run.step_result import StepResult
+from gates.plane.run.steps import Step
 from gates.sandbox.pool import SandboxPool
 from gates.sandbox.process import SandboxError
 
@@ -20,7 +20,7 @@ _PLACEABLE = (ErrorClass.DIVISION_BY_ZERO, ErrorClass.CONVERSION, ErrorClass.MAN
 log = logging.getLogger(__name__)
 
 
-def inquire(job: PlaneJob, judged: Mapping[Step, Outcome], sandboxes: SandboxPool) -> Clues:
+def inquire(job: PlaneJob, judged: Mapping[Step, StepResult], sandboxes: SandboxPool) -> Clues:
     """Clues are a help and no more: without them the gates read the same."""
     shapes = {table.name: table for table in (*job.tables, *(each.shape for each in job.models))}
     questions: dict[tuple[Step, ErrorClass | None], Question] = {}
@@ -30,7 +30,9 @@ def inquire(job: PlaneJob, judged: Mapping[Step, Outcome], sandboxes: SandboxPoo
             if failure and failure.offset is None and failure.error_class in _PLACEABLE:
                 questions[step, failure.error_class] = Question(step.sql, inputs, failure.error_class)
         if outcome.results_differ:
-            questions[step, None] = Question(step.sql, inputs, None, outcome.differing_columns, outcome.counts_differ)
+            questions[step, None] = Question(
+                step.sql, inputs, None, outcome.differing_columns, outcome.counts_differ, outcome.differing_pairs
+            )
     if not questions:
         return {}
     try:

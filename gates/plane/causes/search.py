@@ -1,6 +1,7 @@
 """The search for causes in one model's SQL. It parses an author's text, so it runs in a sandbox."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from sqlglot import exp
 
@@ -8,9 +9,10 @@ from gates.plane.causes.clue import Clue, Question
 from gates.plane.causes.rules import CAUSES
 from gates.plane.causes.signs import family_of
 from gates.plane.failure import ErrorClass
+from gates.profiles import profile_of
 from gates.project.model import Project, Settings
 from gates.sandbox.budget import BudgetSpent, budget
-from gates.sql.bound import Bound, Field, Merged, Output, Referent
+from gates.sql.binder.bound import Bound, Field, Merged, Output, Referent
 from gates.sql.names import unparenthesized
 from gates.sql.schema import Schema
 from gates.sql.types import Family
@@ -31,7 +33,9 @@ def search(questions: Sequence[Question], settings: Settings) -> list[tuple[Clue
 
 
 def _answer(question: Question, settings: Settings) -> tuple[Clue, ...]:
-    bound = Schema(Project(settings, {table.name: table for table in question.inputs})).bind(question.sql)
+    # Portable SQL for other engines has vaguer types, and a guess at a cause needs no certainty.
+    usual = replace(settings, dialect=profile_of(settings.dialect).base)
+    bound = Schema(Project(usual, {table.name: table for table in question.inputs})).bind(question.sql)
     if bound.parsed.tree is None:
         return ()
     nodes = list(bound.parsed.tree.walk(bfs=False))
@@ -42,6 +46,7 @@ def _answer(question: Question, settings: Settings) -> tuple[Clue, ...]:
     found = [
         (node, cause)
         for cause in CAUSES
+        if any(map(cause.concerns, question.pairs or [profile_of(settings.dialect).runs_on]))
         for node in nodes
         if isinstance(node, cause.node_types) and cause.applies(node, bound)
     ]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from sqlglot import exp
 
-from gates.sql.bound import Bound
+from gates.sql.binder.bound import Bound, Field
 from gates.sql.names import unparenthesized
 from gates.sql.types import Family
 
@@ -26,14 +26,27 @@ def divides_integers(node: exp.Expr, bound: Bound) -> bool:
         if (family := family_of(operand, bound)) not in (None, Family.NUMBER):
             return family not in _FRACTIONAL
         operand = unparenthesized(operand)
-        arithmetic = isinstance(operand, exp.Add | exp.Sub | exp.Mul | exp.Div)
+        column = bound.referent(operand)
+        if isinstance(column, Field) and column.source.kind == "query" and column.output and column.output.expression:
+            return may_be_whole(column.output.expression)
+        if isinstance(operand, exp.Window):
+            return may_be_whole(operand.this)
+        arithmetic = isinstance(operand, exp.Add | exp.Sub | exp.Mul | exp.Div | exp.Abs)
         return all(map(may_be_whole, operand.iter_expressions())) if arithmetic else not isinstance(operand, exp.Avg)
 
     return may_be_whole(node.this) and may_be_whole(node.expression)
 
 
 def leaves_nulls_unplaced(node: exp.Expr, bound: Bound) -> bool:
-    if not node.args.get("desc") or isinstance(unparenthesized(node.this), exp.Count):
+    return bool(node.args.get("desc")) and _nulls_may_move(node, bound)
+
+
+def leaves_nulls_unplaced_ascending(node: exp.Expr, bound: Bound) -> bool:
+    return not node.args.get("desc") and _nulls_may_move(node, bound)
+
+
+def _nulls_may_move(node: exp.Expr, bound: Bound) -> bool:
+    if isinstance(unparenthesized(node.this), exp.Count):
         return False
     owner = node.parent.parent if node.parent else None
     # The order of a whole result is no difference.
@@ -82,6 +95,36 @@ def is_pattern_with_backslash(node: exp.Expr, bound: Bound) -> bool:
 
 def takes_a_negative_position(node: exp.Expr, bound: Bound) -> bool:
     return any(isinstance(node.args.get(key), exp.Neg | exp.Sub) for key in ("start", "length"))
+
+
+def may_start_before_the_first(node: exp.Expr, bound: Bound) -> bool:
+    start = node.args.get("start")
+    return start is not None and not (start.is_int and start.to_py() > 0)
+
+
+def divides_decimals(node: exp.Expr, bound: Bound) -> bool:
+    families = {family_of(operand, bound) for operand in node.iter_expressions()}
+    return Family.FLOAT not in families and not families <= {Family.INTEGER, Family.LONG}
+
+
+def casts_a_fraction_to_an_integer(node: exp.Expr, bound: Bound) -> bool:
+    is_whole = isinstance(node.this, exp.Round | exp.Floor | exp.Ceil) and not node.this.args.get("decimals")
+    has_fraction = family_of(node.this, bound) in (Family.DECIMAL, Family.FLOAT, Family.NUMBER, None) and not is_whole
+    return has_fraction and family_of(node, bound) in (Family.INTEGER, Family.LONG)
+
+
+def takes_the_weekday(node: exp.Expr, bound: Bound) -> bool:
+    is_part = isinstance(node, exp.Extract) and node.name.lower() in ("dow", "dayofweek", "weekday")
+    return is_part or calls("dayofweek", "weekday")(node, bound)
+
+
+def trims_given_characters(node: exp.Expr, bound: Bound) -> bool:
+    is_call = re.match(r"(?i)[lr]?trim\s*\(", written := bound.parsed.written(node)) is not None
+    return is_call and len(list(node.iter_expressions())) == 2 and not re.search(r"(?i)\bfrom\b", written)
+
+
+def subtracts_dates(node: exp.Expr, bound: Bound) -> bool:
+    return all(family_of(operand, bound) is Family.DATE for operand in node.iter_expressions())
 
 
 def is_of_decimals(node: exp.Expr, bound: Bound) -> bool:

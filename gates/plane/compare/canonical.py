@@ -9,11 +9,13 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gates.plane.compare import noise, spellings
+from gates.plane.compare import members, noise, spellings
+from gates.plane.engines.common_types import TypeTree, kind_of, tree_of
 from gates.plane.engines.interface import NUMBERS, Kind
 
 _FLOATS = frozenset({Kind.DOUBLE, Kind.REAL})
 _TEXTS = frozenset({Kind.TEXT, Kind.PADDED_TEXT, Kind.JSON})
+_WITH_MEMBERS = frozenset({Kind.STRUCT, Kind.MAP})
 _ROWS_AS_JSON = {Kind.RECORD: spellings.record_as_json, Kind.TUPLE: spellings.tuple_as_json}
 # From here on a double cannot hold every integer.
 _LARGE = 2.0**53
@@ -32,6 +34,8 @@ class Values:
     texts: pa.Array
     kind: Kind
     is_array: bool = False
+    # For a struct or a map, or an array of them.
+    common_type: str = ""
 
 
 class _Number(str):
@@ -43,9 +47,13 @@ Pair = tuple[pa.Array, pa.Array]
 
 def canonical(left: Values, right: Values) -> Pair:
     kinds = {left.kind, right.kind}
-    if left.is_array and right.is_array:
+    if kinds & _WITH_MEMBERS and (pair := _by_members(left, right)):
+        return pair
+    if left.is_array and right.is_array and not kinds & _WITH_MEMBERS:
         return _arrays(left, right)
-    alike = len(kinds) == 1 or any(kinds <= family for family in (NUMBERS, _TEXTS, _ROWS_AS_JSON.keys()))
+    alike = (len(kinds) == 1 and not kinds & _WITH_MEMBERS) or any(
+        kinds <= family for family in (NUMBERS, _TEXTS, _ROWS_AS_JSON.keys())
+    )
     if left.is_array or right.is_array or not alike:
         # The number 1 is not the text '1'. Two NULLs are equal whatever their types.
         return _prefixed("<", left.texts), _prefixed(">", right.texts)
@@ -62,6 +70,29 @@ def canonical(left: Values, right: Values) -> Pair:
     if Kind.PADDED_TEXT in kinds:
         return pc.utf8_rtrim(left.texts, " "), pc.utf8_rtrim(right.texts, " ")
     return _respelled(left), _respelled(right)
+
+
+def _by_members(left: Values, right: Values) -> Pair | None:
+    """None where the two have no shape in common."""
+
+    def leaves(*sides: tuple[list[str | None], TypeTree]) -> Sequence[list[str | None]]:
+        one, other = (Values(pa.array(texts, pa.string()), kind_of(kind.name)) for texts, kind in sides)
+        return [each.to_pylist() for each in canonical(one, other)]
+
+    def as_row(side: Values) -> Values:
+        spell = _ROWS_AS_JSON.get(side.kind, spellings.struct_as_json)
+        return Values(_by_value(side, spell), Kind.JSON)
+
+    kinds = {left.kind, right.kind}
+    if kinds <= _WITH_MEMBERS:
+        one, other = (
+            ([t and json.loads(t) for t in s.texts.to_pylist()], tree_of(s.common_type)) for s in (left, right)
+        )
+        ours, theirs = members.spelled(one, other, leaves)
+        return pa.array(ours, pa.string()), pa.array(theirs, pa.string())
+    if kinds <= {Kind.STRUCT, *_ROWS_AS_JSON} and not (left.is_array or right.is_array):
+        return _documents(as_row(left), as_row(right))  # a row has no names, so members pair by position
+    return None
 
 
 def _respelled(values: Values) -> pa.Array:

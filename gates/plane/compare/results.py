@@ -18,11 +18,13 @@ Cells = Mapping[str, pa.Array]
 
 
 @dataclass(frozen=True)
-class Comparison:
+class ResultDiff:
     only_left: int
     only_right: int
     differing_columns: tuple[str, ...]
     digests: tuple[str, str]
+    # The columns that match only at the scale that an engine rounds to, each with that scale.
+    rounded: tuple[tuple[str, int], ...] = ()
 
     @property
     def matched(self) -> bool:
@@ -34,21 +36,23 @@ def fresh_key() -> bytes:
     return secrets.token_bytes(32)
 
 
-def compare(left: Result, right: Result, key: bytes) -> Comparison:
+def compare(left: Result, right: Result, key: bytes) -> ResultDiff:
     """A column that one side lacks is a difference."""
     ours, theirs = _cells(left, right)
     rows = _rows(ours, left.rows.num_rows), _rows(theirs, right.rows.num_rows)
     digests = _digest(key, left, rows[0]), _digest(key, right, rows[1])
     if digests[0] == digests[1]:
-        return Comparison(0, 0, (), digests)
+        return ResultDiff(0, 0, (), digests)
     differing = _differing(ours, theirs)
     names = dict.fromkeys(column.name for column in (*left.columns, *right.columns))
     listed = tuple(name for name in names if name in differing or name not in ours)
-    return Comparison(_surplus(*rows), _surplus(*rows[::-1]), listed, digests)
+    return ResultDiff(_surplus(*rows), _surplus(*rows[::-1]), listed, digests)
 
 
 def movement(before: Result, after: Result) -> tuple[int, int, tuple[str, ...]]:
     """Rows only before, rows only after, and the columns that changed."""
+    if before.columns == after.columns and before.rows.equals(after.rows):
+        return 0, 0, ()
     compared = compare(before, after, fresh_key())
     same_count = before.rows.num_rows == after.rows.num_rows
     columns = compared.differing_columns if same_count else changed_columns(before, after)
@@ -75,7 +79,7 @@ def _cells(left: Result, right: Result) -> tuple[Cells, Cells]:
 
 def _values(result: Result) -> dict[str, Values]:
     return {
-        column.name: Values(texts.combine_chunks(), column.kind, column.is_array)
+        column.name: Values(texts.combine_chunks(), column.kind, column.is_array, column.common_type)
         for column, texts in zip(result.columns, result.rows.columns, strict=True)
     }
 

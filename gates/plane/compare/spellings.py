@@ -37,6 +37,11 @@ def tuple_as_json(text: str) -> str:
     return _as_json([None if field == "NULL" else field for field in _TUPLE_FIELD.findall(text)], "'")
 
 
+def struct_as_json(text: str) -> str:
+    fields = (each if isinstance(each, str | None) else json.dumps(each) for each in json.loads(text).values())
+    return _as_json(list(fields), "\0")
+
+
 def _as_json(fields: list[str | None], quote: str) -> str:
     """A row's text does not say its members' types, so they are told by their looks."""
     members = []

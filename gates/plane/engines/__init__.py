@@ -1,1 +1,1 @@
-"""The engines that run an author's SQL, each behind `interface.Engine`."""
+"""The engines that run an author's SQL. A package here with a `plugin.PLUGIN` adds one."""

@@ -1,12 +1,16 @@
 """The sandbox's end of a session: it holds the one engine that lives in this process."""
 
 import importlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import TypeVar
 
-from gates.plane.engines.interface import Engine, Load, Opening, Relation, Result, quoted
+from gates.plane.engines.interface import Engine, Lacks, Load, Opening, Relation, Result
 from gates.plane.failure import ErrorClass, Failure
+from gates.plane.sources.native import Definition
+
+T = TypeVar("T")
 
 _STAGING = ("redline_staging", "result")
 _open: list[Engine] = []
@@ -29,12 +33,17 @@ def close_engine() -> None:
         _open.pop().close()
 
 
+def define(definitions: Sequence[Definition]) -> Lacks:
+    with _engine() as engine:
+        return engine.define(definitions)
+
+
 def load(table: Load) -> None:
     with _engine() as engine:
         try:
             engine.load(table)
         except Failure as failure:
-            if failure.error_class is not ErrorClass.LOAD_FAILED or not table.own_types:
+            if failure.error_class is not ErrorClass.LOAD_FAILED or table.exact or not table.own_types:
                 raise
             # Another engine's values need not fit this one's types.
             engine.load(replace(table, own_types={}))
@@ -47,7 +56,7 @@ def drop(relations: Sequence[Relation]) -> None:
 
 
 def run(sql: str, search_path: Sequence[str]) -> Result:
-    if "\0" in sql:  # both engines would stop reading there
+    if "\0" in sql:  # an engine written in C would stop reading there
         raise Failure(ErrorClass.SYNTAX, "The text holds a NUL character.", sql.index("\0"))
     with _engine() as engine:
         return engine.run(sql, search_path)
@@ -58,15 +67,20 @@ def convert(table: Load, common_types: Mapping[str, str]) -> Result:
     load(replace(table, relation=_STAGING))
     with _engine() as engine:
         columns = (
-            f"cast({quoted(name)} as {engine.own_type(common_types[name])}) as {quoted(name)}"
+            f"cast({engine.quoted(name)} as {engine.own_type(common_types[name])}) as {engine.quoted(name)}"
             if name in common_types
-            else quoted(name)
+            else engine.quoted(name)
             for name in table.rows.column_names
         )
         try:
-            return engine.run(f"select {', '.join(columns)} from {quoted(*_STAGING)}", ())
+            return engine.run(f"select {', '.join(columns)} from {engine.quoted(*_STAGING)}", ())
         finally:
             engine.drop(_STAGING)
+
+
+def ask(function: Callable[..., T], *arguments: object) -> T:
+    with _engine() as engine:
+        return function(engine, *arguments)
 
 
 @contextmanager

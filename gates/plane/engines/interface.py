@@ -8,6 +8,7 @@ from enum import StrEnum
 from typing import TYPE_CHECKING, Protocol
 
 from gates.plane.failure import ErrorClass, Failure
+from gates.plane.sources.native import Definition, Locale
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -34,6 +35,9 @@ class Kind(StrEnum):
     # A row as a value, in DuckDB's spelling and in PostgreSQL's.
     TUPLE = "tuple"
     RECORD = "record"
+    # JSON in which every leaf is text: an object, and a list of objects with a `key` and a `value`.
+    STRUCT = "struct"
+    MAP = "map"
 
 
 NUMBERS = frozenset({Kind.INTEGER, Kind.DECIMAL, Kind.DOUBLE, Kind.REAL})
@@ -48,6 +52,8 @@ class ResultColumn:
     # In the engine's own spelling, and in the common one, which is DuckDB's.
     own_type: str
     common_type: str
+    # A decimal of an engine that rounds each quotient and average to a fixed scale.
+    may_be_rounded: bool = False
 
 
 @dataclass(frozen=True)
@@ -70,6 +76,9 @@ class Load:
     common_types: tuple[str, ...]
     # By column name, where the engine has a type that is nearer the truth than the common one.
     own_types: Mapping[str, str] = field(default_factory=dict)
+    primary_key: tuple[str, ...] = ()
+    # The own types are those of the rows' source, so no others may take their place unnoticed.
+    exact: bool = False
 
 
 @dataclass(frozen=True)
@@ -92,12 +101,25 @@ class Opening:
     # For an engine that is a server.
     address: str = field(default="", repr=False)
     variables: Mapping[str, str] = field(default_factory=dict, repr=False)
+    # A source's, for an engine of the same kind.
+    locale: Locale | None = None
+
+
+@dataclass(frozen=True)
+class Lacks:
+    """What an engine was asked to take over from a source, and could not."""
+
+    definitions: frozenset[Definition] = frozenset()
+    locale: bool = False
 
 
 class Engine(Protocol):
     """One private database, made from an `Opening`. Whatever is foreseen to go wrong raises `Failure`."""
 
     version: str
+
+    def define(self, definitions: Sequence[Definition]) -> Lacks:
+        """Make a source's types and collations, in this order, as far as it can."""
 
     def load(self, table: Load) -> None: ...
 
@@ -108,10 +130,14 @@ class Engine(Protocol):
 
     def own_type(self, common_type: str) -> str: ...
 
+    def quoted(self, *parts: str) -> str:
+        """A name, as its SQL spells one of any characters."""
+
     def close(self) -> None: ...
 
 
 def quoted(*parts: str) -> str:
+    """As standard SQL does it."""
     return ".".join('"' + part.replace('"', '""') + '"' for part in parts)
 
 

@@ -6,9 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from gates.plane.background import in_background
+from gates.common.background import in_background
 from gates.plane.engines.interface import Bounds
-from gates.plane.engines.registry import Provider
+from gates.plane.engines.plugin import Provider
 from gates.plane.engines.session import Session
 from gates.plane.failure import Failure
 
@@ -37,7 +37,7 @@ class SessionPool:
 
     def warm(self) -> None:
         with self._lock:
-            if not self._spares and not self._closed:
+            if not self._spares and not self._closed and not self.provider.is_lazy:
                 self._keep(Session(self.provider, self._bounds, self.setup), used=False)
 
     def take(self) -> Session:
@@ -61,7 +61,7 @@ class SessionPool:
 
     def discard(self, session: Future[Session]) -> None:
         """Close it as soon as it is idle."""
-        closing = in_background(lambda: session.result().close())
+        closing = in_background(lambda: session.result().close(server_stays=not self._closed))
         with self._lock:
             self._closing = [closing, *(each for each in self._closing if not each.done())]
 

@@ -43,6 +43,16 @@ class Inlet:
     is_numbered: bool = False
 
 
+@dataclass(frozen=True)
+class Match:
+    """The condition of a join, or a WHERE."""
+
+    equal: tuple[tuple[Piece, Piece], ...]
+    others: tuple[Piece, ...] = ()
+    # For an outer join, the columns that are NULL where a row has no partner.
+    optional: frozenset[str] = frozenset()
+
+
 @dataclass(eq=False)
 class Block:
     """One SELECT or set operation. Its outputs are called `o0`, `o1` and so on."""
@@ -80,3 +90,26 @@ class Block:
     numbered: Block | None = None
     # It is no more than outputs computed over one other block.
     wraps: bool = False
+    # What its outputs and keys compute from one row of FROM, be it inside an aggregate.
+    row_values: tuple[Piece, ...] = ()
+    # The columns of the tables in its FROM: the table, and the position there.
+    columns: dict[str, tuple[str, int]] = field(default_factory=dict)
+    matches: tuple[Match, ...] = ()
+    # It reads more than one table or query.
+    has_join: bool = False
+    # For each item of a join, a query that applies the conditions on it alone, as an engine may before it joins.
+    early_filters: tuple[Piece, ...] = ()
+    # What each of its windows is partitioned by.
+    partitions: tuple[tuple[Piece, ...], ...] = ()
+    # Each aggregate, with a condition for the rows that keep it from being zero.
+    totals: tuple[tuple[Piece, Piece], ...] = ()
+
+    def with_all_below(self) -> list[Block]:
+        blocks = {self: None}
+        pending = [self]
+        for block in pending:
+            for below in (*block.arms, *(inlet.block for inlet in block.inlets)):
+                if below not in blocks:
+                    blocks[below] = None
+                    pending.append(below)
+        return pending

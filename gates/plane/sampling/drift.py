@@ -5,14 +5,16 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from gates.plane.config import PlaneFile
+from gates.plane.sampling.apply_types import apply_types
 from gates.plane.sampling.scratch import Scratch
-from gates.plane.sampling.shelving import shelve
 from gates.plane.sources.base import Source
 from gates.plane.sources.extract import DataFault, Demand
+from gates.plane.sources.files import FileSource
 from gates.plane.sources.local import connect, parquet_faults
 from gates.plane.sources.names import Names
 from gates.plane.sources.registry import open_source, schema_of
 from gates.plane.sources.types import canonical, duckdb_type
+from gates.profiles import PORTABLE
 from gates.project.model import Column, Project, Table
 from gates.project.names import name_of
 from gates.sql.types import family
@@ -43,10 +45,7 @@ def find_drift(project: Project, plane: PlaneFile, tell: Callable[[str], None]) 
             for table in by_schema.get(schema, []):
                 tell(f"Reading {table.name}")
                 try:
-                    yield from _of_table(
-                        source,
-                        table,
-                    )
+                    yield from _of_table(source, table)
                 except (DataFault, OSError) as fault:
                     yield Drift(table.name, "unreadable", sentence(table.name, fault))
             for name in undeclared(source, project).values():
@@ -66,18 +65,29 @@ def undeclared(source: Source, project: Project) -> dict[str, str]:
 
 
 def sentence(table: str, fault: DataFault | OSError) -> str:
-    return f"{table} {fault}." if isinstance(fault, DataFault) else f"{table} cannot be read: {fault.strerror}."
+    if isinstance(fault, DataFault):
+        return f"{table} {fault}."
+    return f"{table} cannot be read: {fault.strerror or type(fault).__name__}."
 
 
 def misfits(source: Source, stored: str, columns: Sequence[Column]) -> Iterator[tuple[Column, DataFault]]:
-    """The columns with a value that does not fit. Raises `DataFault` if the table cannot be read at all."""
+    """What is amiss with inferred types: a value that does not fit, or a few that make a whole column text.
+
+    Raises `DataFault` if the table cannot be read at all.
+    """
+    yield from _refused(source, stored, columns)
+    if isinstance(source, FileSource):
+        yield from source.strays(stored, columns)
+
+
+def _refused(source: Source, stored: str, columns: Sequence[Column]) -> Iterator[tuple[Column, DataFault]]:
     scratch = Scratch()
     demand = Demand(tuple(columns), source.first_rows, scratch.path)
     extract = source.extract(stored, demand)
     with connect() as connection, parquet_faults():
         for column in columns:
             try:
-                shelve(connection, extract, replace(demand, columns=(column,)), "portable", cap=demand.rows)
+                apply_types(connection, extract, replace(demand, columns=(column,)), PORTABLE, cap=demand.rows)
             except DataFault as fault:
                 yield column, fault
 
@@ -87,7 +97,8 @@ def _of_table(source: Source, table: Table) -> Iterator[Drift]:
     if stored is None:
         yield Drift(table.name, "missing_table", f"{table.name} is in the catalog, and not in the data.")
         return
-    own = source.columns(stored)
+    declared = [column.name for column in table.columns or ()]
+    own = source.columns(stored, declared) if isinstance(source, FileSource) else source.columns(stored)
     names = Names([column.name for column in own], source.has_exact_names)
     paired: dict[str, int] = {}
     for column in table.columns or ():
@@ -96,20 +107,24 @@ def _of_table(source: Source, table: Table) -> Iterator[Drift]:
         else:
             message = f"{table.name}.{column.name} is in the catalog, and not in the data."
             yield Drift(table.name, "missing_column", message, column.name, column.type)
-    for at, name in enumerate(source.typed_names([column.name for column in own])):
-        if table.columns is not None and at not in paired.values():
+    has_more = table.columns is not None and len(set(paired.values())) < len(own)
+    for at, name in enumerate(source.typed_names([column.name for column in own]) if has_more else ()):
+        if at not in paired.values():
             kind = canonical(own[at].type)
             message = f"{table.name}.{name} ({kind}) is in the data, and not in the catalog."
             yield Drift(table.name, "undeclared_column", message, name, found=kind)
 
     present = [column for column in table.columns or () if column.name in paired and column.type]
+    inferred = present
     if source.is_typed(stored):
+        keys = source.keys(stored) if isinstance(source, FileSource) else []
+        inferred = [column for column in present if own[paired[column.name]].name.lower() in keys]
         for column in present:
-            if _differ(column.type, kind := canonical(own[paired[column.name]].type)):
+            if column not in inferred and _differ(column.type, kind := canonical(own[paired[column.name]].type)):
                 message = f"{table.name}.{column.name} is {column.type} in the catalog, and {kind} in the data."
                 yield Drift(table.name, "type", message, column.name, column.type, kind)
-    elif present:
-        for column, fault in misfits(source, stored, present):
+    if inferred:
+        for column, fault in _refused(source, stored, inferred):
             kind = canonical(own[paired[column.name]].type)
             yield Drift(table.name, "type", sentence(table.name, fault), column.name, column.type, kind)
 

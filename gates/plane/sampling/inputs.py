@@ -33,7 +33,7 @@ def gather(job: PlaneJob, table: Callable[[Table], T], held: Callable[[Table], T
 
 def _moved(job: PlaneJob) -> set[str]:
     """The changed models and all below them. What the plane holds of those was made by the old SQL."""
-    moved = {planned.model.name for planned in (*job.models, *job.before) if planned.judged}
+    moved = {planned.model.name for planned in (*job.models, *job.before) if planned.judged} | job.edited_seeds
     old = {planned.model.name: _text(planned) for planned in job.before}
     moved |= {name for planned in job.models if old.get(name := planned.model.name, text := _text(planned)) != text}
     for planned in (*job.models, *job.before):

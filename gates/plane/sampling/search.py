@@ -38,13 +38,18 @@ class Search:
     served: set[Block] = field(default_factory=set)
     _found: dict[str, list[tuple[int, int, int]]] = field(default_factory=lambda: defaultdict(list))
     _unasked: set[Block] = field(default_factory=set)
+    # Some part of the SQL was passed over: it does not run here, or there is too much of it.
+    unfollowed: bool = False
 
     def rows(self) -> dict[str, list[int]]:
         """Row numbers by table, the most wanted first."""
         return {name: list(dict.fromkeys(row[-1] for row in sorted(rows))) for name, rows in self._found.items()}
 
     def visit(self, block: Block, ask: Ask | None = None) -> None:
-        if not block.has_choice or len(self.tables) >= _MAX_PROBES:
+        if not block.has_choice:
+            return
+        if len(self.tables) >= _MAX_PROBES:
+            self.unfollowed = True
             return
         if ask and not (ask.ties or block.query.uses):
             ask = None
@@ -74,13 +79,18 @@ class Search:
 
     def _select(self, block: Block, ask: Ask | None) -> None:
         context = _context(block, ask, block.row_outputs)
-        columns = _kept(block)
         if block.having and block.keys:
             context = self._groups(block, context) or context
         elif block.partition:
             context = self._partitions(block, context) or context
+        self.visit_groups(block, context, ask)
+
+    def visit_groups(self, block: Block, context: Context | None, ask: Ask | None = None) -> None:
+        """Finds rows of a SELECT: those that the context names, or any."""
+        columns = _kept(block)
         found = self._rows(block, block.conditions, columns, context)
         if found is None:
+            self.unfollowed = True
             found = self._rows(block, block.simple_conditions, columns, context)
         if not found and context and ask:
             # Nothing there for the reader, as for NOT IN or one arm of a UNION. It should have rows all the same.
@@ -126,6 +136,7 @@ class Search:
     def _groups(self, block: Block, context: Context | None) -> Context | None:
         """The groups that pass HAVING, which only all of their rows together do."""
         kept = self._keep(queries.groups(block, context, self.most if context else self.seeds))
+        self.unfollowed |= kept is None
         self.lacking |= kept is not None and not kept[1] and not context
         return queries.keyed(kept[0], block.keys) if kept and kept[1] and not block.query.uses else None
 

@@ -4,8 +4,10 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-_VOLATILE = (exp.Rand, exp.Uuid, exp.CurrentTimestamp, exp.CurrentTime)
-_NOT_OF_ONE_ROW = (exp.AggFunc, exp.Window, exp.Query, exp.Explode, exp.Grouping, *_VOLATILE)
+from gates.profiles.functions import TIME_OF_DAY, Volatility, volatility_of
+
+_UNSTEADY = (*TIME_OF_DAY, Volatility.RANDOM)
+_NOT_OF_ONE_ROW = (exp.AggFunc, exp.Window, exp.Query, exp.Explode, exp.Grouping)
 
 
 def is_explicit(join: exp.Join) -> bool:
@@ -26,7 +28,17 @@ def is_simple(condition: exp.Expr) -> bool:
 
 def is_of_one_row(node: exp.Expr) -> bool:
     """The same row always gives it the same value."""
-    return node.find(*_NOT_OF_ONE_ROW) is None
+    names = (call.name if isinstance(call, exp.Anonymous) else call.sql_name() for call in node.find_all(exp.Func))
+    return node.find(*_NOT_OF_ONE_ROW) is None and not any(volatility_of(name.lower()) in _UNSTEADY for name in names)
+
+
+def row_values(node: exp.Expr) -> Iterator[exp.Expr]:
+    """The largest parts of it that compute something from one row."""
+    if isinstance(node, exp.Func | exp.Binary) and is_of_one_row(node):
+        yield node
+    elif not is_query(node):
+        for inner in node.iter_expressions():
+            yield from row_values(inner)
 
 
 def is_branch(node: exp.Expr) -> bool:
@@ -39,6 +51,23 @@ def is_windowed(call: exp.Expr) -> bool:
     while isinstance(call.parent, exp.Filter | exp.IgnoreNulls | exp.RespectNulls | exp.WithinGroup):
         call = call.parent
     return isinstance(call.parent, exp.Window) and call.arg_key == "this"
+
+
+def aggregates(node: exp.Expr) -> list[exp.AggFunc]:
+    return [part for part in node.walk(prune=is_query) if isinstance(part, exp.AggFunc) and not is_windowed(part)]
+
+
+def total(call: exp.Expr) -> tuple[exp.Expr, exp.Expr | None, str, exp.Expr | None] | None:
+    """The call with its FILTER; its argument; a test for the arguments that keep it from zero; FILTER's condition."""
+    value, whole = call.this, call.parent if isinstance(call.parent, exp.Filter) else call
+    if isinstance(value, exp.Distinct):
+        value = value.expressions[0]
+    only = whole.expression.this if whole is not call else None
+    if isinstance(call, exp.Count):
+        return whole, None if value is None or value.is_star else value, "IS NOT NULL", only
+    if isinstance(call, exp.CountIf):
+        return whole, value, "IS TRUE", only
+    return (whole, value, "<> 0", only) if isinstance(call, exp.Sum | exp.Avg | exp.Max | exp.Median) else None
 
 
 def conjuncts(condition: exp.Expr | None) -> list[exp.Expr]:

@@ -6,10 +6,11 @@ from itertools import count
 from typing import Any
 
 from sqlglot import ErrorLevel, exp
+from sqlglot.dialects.duckdb import DuckDB
 
 from gates.plane.sampling import syntax
-from gates.plane.sampling.blocks import Block, Inlet, Piece, glued, joined
-from gates.sql.bound import Bound, Field, Join, Member, Merged, Output, Query, Referent, Source, Word
+from gates.plane.sampling.blocks import Block, Inlet, Match, Piece, glued, joined
+from gates.sql.binder.bound import Bound, Field, Join, Member, Merged, Output, Query, Referent, Source, Word
 
 _UNKNOWN = Piece("unsupported")
 _MAX_NUMBERS = 16
@@ -18,7 +19,7 @@ _CLAUSES = ("group", "having", "windows", "qualify", "order", "limit", "offset")
 
 @dataclass(frozen=True)
 class Readable:
-    """A table on a shelf, or a model that is built."""
+    """A table that was extracted, or a model that is built."""
 
     # The position of each column, by name.
     positions: Mapping[str, int]
@@ -79,6 +80,9 @@ class Translator:
         simple = [syntax.is_simple(part) for part in conditions]
         block.simple_conditions = tuple(piece for piece, keep in zip(block.conditions, simple, strict=True) if keep)
 
+        block.matches = (self._match(conditions), *(each for join, _ in joins for each in self._join_matches(join)))
+        block.early_filters = tuple(self._early_filters(items, block.matches)) if len(items) > 1 else ()
+
         outputs = [self._reference(output) for output in query.outputs]
         computed = [output.expression for output in query.outputs if output.expression]
         block.row_outputs = {
@@ -101,7 +105,15 @@ class Translator:
             numbered = glued(joined(", ", head, *block.numbers), rest)
             block.numbered = Block(f"{block.name}n", block.width, replace(numbered, uses=block.query.uses))
         filters = block.conditions or block.having or block.partition or block.branches
+        block.has_join = len(items) + sum(not inlet.in_from for inlet in block.inlets) > 1
         block.wraps = len(items) == len(block.inlets) == 1 and block.inlets[0].in_from and not filters
+
+    def _early_filters(self, items: Mapping[Source, Piece], matches: Sequence[Match]) -> Iterator[Piece]:
+        conditions = dict.fromkeys(piece for match in matches for piece in match.others if piece.uses)
+        for source, item in items.items():
+            names = {self._names[each] for each in source.fields}
+            if not item.uses and (own := [glued("(", each, ")") for each in conditions if each.uses <= names]):
+                yield glued("SELECT count(*) FROM ", item, " WHERE ", joined(" AND ", *own))
 
     def _grouping(self, node: exp.Expr, block: Block, computed: list[exp.Expr]) -> None:
         group, having, qualify = (node.args.get(key) for key in ("group", "having", "qualify"))
@@ -113,12 +125,36 @@ class Translator:
             block.keys = tuple(block.row_outputs.values())
         elif group:
             block.keys = tuple(map(self._piece, syntax.keys(group)))
+        values = [value for each in (*computed, *filter(None, [group, having])) for value in syntax.row_values(each)]
+        block.row_values = tuple(piece for piece in dict.fromkeys(map(self._piece, values)) if piece.uses)
         block.having = self._piece(having.this) if having else None
+        partitions = [(self.bound.window(window) or window).args.get("partition_by") or [] for window in windows]
+        block.partitions = tuple(dict.fromkeys(tuple(map(self._piece, keys)) for keys in partitions))
         if windows and not block.aggregates:
-            window = self.bound.window(windows[0]) or windows[0]
-            block.partition = tuple(map(self._piece, window.args.get("partition_by") or []))
+            block.partition = block.partitions[0]
+        totals = filter(None, map(syntax.total, [*calls, *(syntax.aggregates(having) if having else ())]))
+        block.totals = tuple(dict.fromkeys((self._piece(each[0]), self._counts(*each[1:])) for each in totals))
         tests = [part.this for part in parts if syntax.is_branch(part) and syntax.is_of_one_row(part.this)]
         block.branches = tuple(dict.fromkeys(glued("(", self._piece(test), ")") for test in tests))
+
+    def _counts(self, value: exp.Expr | None, test: str, only: exp.Expr | None) -> Piece:
+        counts = glued("(", self._piece(value), f") {test}") if value else "true"
+        return glued("(", counts, *((" AND (", self._piece(only), ")") if only else ()), ")")
+
+    def _match(self, conditions: Sequence[exp.Expr]) -> Match:
+        plain = [part for part in conditions if syntax.is_of_one_row(part) and not self._calls_own_function(part)]
+        equal = [part for part in plain if isinstance(part, exp.EQ | exp.NullSafeEQ)]
+        pairs = tuple((self._piece(part.this), self._piece(part.expression)) for part in equal)
+        return Match(pairs, tuple(map(self._piece, plain)))
+
+    def _join_matches(self, join: Join) -> list[Match]:
+        match = self._match(syntax.conjuncts(join.node.args.get("on")))
+        merged = ((self._reference(each.left), self._reference(each.right)) for each in join.merged)
+        match = replace(match, equal=(*match.equal, *merged))
+        sides = {"LEFT": [join.right], "RIGHT": [join.left], "FULL": [join.right, join.left]}
+        optional = sides.get("LEFT" if join.node.kind == "ANTI" else join.node.side, [()])
+        names = ([self._names[each] for source in side for each in source.fields] for side in optional)
+        return [replace(match, optional=frozenset(side)) for side in names]
 
     def _clause(self, key: str, clause: Any) -> Piece:
         return glued("WINDOW ", joined(", ", *map(self._piece, clause))) if key == "windows" else self._piece(clause)
@@ -136,6 +172,8 @@ class Translator:
             positions = [table.positions.get(each.column or "") for each in source.fields]
         columns = [f"{'NULL' if at is None else f'o{at}'} AS {name}" for at, name in zip(positions, names, strict=True)]
         if table and table.view:
+            placed = zip(names, positions, strict=True)
+            block.columns |= {name: (source.table or "", at) for name, at in placed if at is not None}
             if table.is_large and source.table:
                 block.numbers[f"{alias}_n"] = source.table
             return Piece(f"(SELECT n AS {alias}_n, {', '.join(columns)} FROM {table.view}) AS {alias}")
@@ -189,7 +227,7 @@ class Translator:
 
     def _piece(self, node: exp.Expr) -> Piece:
         inner: list[Piece] = []
-        sql = self._copy(node, inner).sql("duckdb", copy=False, unsupported_level=ErrorLevel.IGNORE)
+        sql = self._copy(node, inner).sql(DuckDB, copy=False, unsupported_level=ErrorLevel.IGNORE)
         return replace(glued(*inner), sql=sql)
 
     def _copy(self, node: Any, inner: list[Piece]) -> Any:

@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import Self
 
 from gates.errors import PlainError
-from gates.plane.config import SourceSettings, expand
+from gates.plane.section import expand
 from gates.plane.sources.extract import DataFault, Demand, Extract
 from gates.plane.sources.names import Names, sql_names
+from gates.plane.sources.probe import Found, Probe
+from gates.plane.sources.settings import SourceSettings
 from gates.project.model import Column
 
 
@@ -40,8 +42,24 @@ class Source(ABC):
     def extract(self, table: str, demand: Demand) -> Extract:
         """The same rows in the same order, for as long as the table does not change."""
 
+    def count(self, table: str, columns: Sequence[Column], most: int, deadline: float) -> int | None:
+        """How many rows it has; counting may stop at `most`. None if only a copy would tell. Raises `OutOfTime`."""
+        return None
+
+    def may_probe(self, table: str, rows: int, deadline: float) -> bool:
+        """Whether it answers probes, and the table may have more than `rows` rows."""
+        return False
+
+    def probe(self, table: str, probe: Probe, most: int, deadline: float, joined: "Joined | None") -> Found | None:
+        """None if more than `most` rows meet it, or it cannot be asked. `joined` answers its `partners`."""
+        return None
+
     def share(self, other: "Source") -> None:  # noqa: B027 (only a database has a snapshot to share)
         """Read from the same snapshot as `other`, if that is another schema of the same database."""
+
+    def primary_key(self, table: str) -> list[str]:
+        """Its columns, by their stored names. Empty if it has none, as files never do."""
+        return []
 
     def neighbours(self) -> list[str]:
         """The schemas of its database that hold tables."""
@@ -80,6 +98,10 @@ class Source(ABC):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+# Another table by its source and its stored name, and the rows that were found in it.
+Joined = tuple[Source, str, Found]
 
 
 def file_version(paths: Sequence[Path]) -> str:

@@ -6,9 +6,9 @@ from functools import cached_property
 
 import duckdb
 
-from gates.plane.config import expand
+from gates.plane.section import expand
 from gates.plane.sources.base import Source, file_version
-from gates.plane.sources.extract import DataFault, Demand, Extract, pick
+from gates.plane.sources.extract import DataFault, Demand, Extract
 from gates.plane.sources.local import connect, describe, stopped_at
 from gates.plane.sources.names import literal
 from gates.plane.sources.types import declarable
@@ -17,6 +17,10 @@ from gates.project.names import fold, quote
 
 # Parquet would round these, or lose part of them.
 _TRAVELS_AS_TEXT = re.compile(r"(U?HUGEINT|INTERVAL|TIME WITH TIME ZONE|BIGNUM|BIT|ENUM\(.*\))(\[\d*\])*", re.DOTALL)
+_CANNOT_OPEN = "DuckDB cannot open it, so it may be damaged, of another format or from a newer DuckDB"
+_PRIMARY_KEY = """
+SELECT unnest(constraint_column_names) FROM duckdb_constraints()
+WHERE database_name = current_database() AND schema_name = ? AND table_name = ? AND constraint_type = 'PRIMARY KEY'"""
 
 
 class DuckDbSource(Source):
@@ -30,6 +34,9 @@ class DuckDbSource(Source):
         query = "SELECT DISTINCT table_schema FROM information_schema.tables WHERE table_catalog = current_database()"
         return sorted(name for (name,) in self._connection.execute(query).fetchall())
 
+    def primary_key(self, table: str) -> list[str]:
+        return [name for (name,) in self._connection.execute(_PRIMARY_KEY, [self._schema, table]).fetchall()]
+
     def version(self, table: str) -> str | None:
         if self._is_view[table]:  # it may read other files, or the clock
             return None
@@ -41,7 +48,8 @@ class DuckDbSource(Source):
 
     def extract(self, table: str, demand: Demand) -> Extract:
         columns, types = self.columns(table), self._types(table)
-        columns = tuple(columns[position] for position in sorted({*pick(list(types), demand.columns, exact=True)}))
+        names = demand.names_in(list(types), exact=True)
+        columns = tuple(column for column in columns if column.name in names.values())
         as_text = {
             column.name: column.type or "" for column in columns if _TRAVELS_AS_TEXT.fullmatch(types[column.name])
         }
@@ -53,7 +61,15 @@ class DuckDbSource(Source):
                 self._connection.execute(f"COPY ({query}) TO {literal(file)} (FORMAT parquet, ROW_GROUP_SIZE 32768)")
         except duckdb.Error as error:
             raise _unreadable(error) from None
-        return Extract((file,), types=as_text)
+        return Extract((file,), types=as_text, names=names)
+
+    def count(self, table: str, columns: Sequence[Column], most: int, deadline: float) -> int:
+        query = f"SELECT count(*) FROM (SELECT 1 FROM {self._relation(table)} LIMIT {most})"
+        try:
+            with stopped_at(deadline, self._connection):
+                return int(self._connection.execute(query).fetchall()[0][0])
+        except duckdb.Error as error:
+            raise _unreadable(error) from None
 
     def close(self) -> None:
         if "_connection" in self.__dict__:
@@ -71,8 +87,8 @@ class DuckDbSource(Source):
             connection.execute(f"USE {self._database}")
         except duckdb.Error as error:
             connection.close()
-            busy = re.search("lock|already attached", str(error), re.IGNORECASE)
-            cause = "another program has it open for writing" if busy else "DuckDB cannot open it"
+            busy = re.search("(set|conflicting) lock|already attached", str(error), re.IGNORECASE)
+            cause = "another program has it open for writing" if busy else _CANNOT_OPEN
             raise self.unreachable(f"{written}: {cause}") from None
         return connection
 
@@ -111,4 +127,5 @@ class DuckDbSource(Source):
 
 
 def _unreadable(error: duckdb.Error) -> DataFault:
-    return DataFault(f"cannot be read from its DuckDB file ({type(error).__name__})")
+    damaged = ", which may be damaged" * (type(error) in (duckdb.Error, duckdb.IOException))
+    return DataFault(f"cannot be read from its DuckDB file{damaged} ({type(error).__name__})")

@@ -1,17 +1,19 @@
 """The tables of one Iceberg namespace, each read at its current snapshot."""
 
+import re
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from gates.errors import PlainError
-from gates.plane.config import expand
+from gates.plane.section import expand
 from gates.plane.sources.base import Source
-from gates.plane.sources.extract import Demand, Extract, OutOfTime, check_time, pick
+from gates.plane.sources.extract import Demand, Extract, OutOfTime, check_time
 from gates.plane.sources.types import declarable
 from gates.project.model import Column
 
@@ -40,18 +42,32 @@ class IcebergSource(Source):
 
     def extract(self, table: str, demand: Demand) -> Extract:
         loaded = self._table(table)
-        names = [field.name for field in loaded.schema().fields]
-        names = [names[position] for position in pick(names, demand.columns)]
+        names = demand.names_in([field.name for field in loaded.schema().fields])
         file, snapshot = demand.folder / "0.parquet", loaded.current_snapshot()
         with self._faults():
             # The loaded metadata pins the snapshot. Naming it would also pin its schema, which may be older.
-            scan = loaded.scan(selected_fields=tuple(names))
+            scan = loaded.scan(selected_fields=tuple(names.values()))
             schema = scan.projection().as_arrow()
             with pq.ParquetWriter(file, schema) as writer:
                 for batch in _batches(scan, demand.rows):
                     check_time(demand.deadline)
                     writer.write_batch(batch.cast(schema))
-        return Extract((file,), snapshot=str(snapshot.snapshot_id) if snapshot else None)
+        return Extract((file,), snapshot=str(snapshot.snapshot_id) if snapshot else None, names=names)
+
+    def count(self, table: str, columns: Sequence[Column], most: int, deadline: float) -> int:
+        from gates.plane.sources.iceberg_deletes import plan
+
+        loaded = self._table(table)
+        with self._faults():
+            scan = loaded.scan(selected_fields=(loaded.schema().fields[0].name,))
+            tasks, deletes = plan(scan)
+            if not deletes and not any(task.delete_files for task in tasks):
+                return sum(task.file.record_count for task in tasks)
+            rows = 0
+            for batch in _batches(scan, most):
+                check_time(deadline)
+                rows += batch.num_rows
+            return rows
 
     def close(self) -> None:
         if "_catalog" in self.__dict__:
@@ -64,7 +80,7 @@ class IcebergSource(Source):
         except ImportError:
             raise self.unreachable("Iceberg needs Redline's extra `iceberg`, which is pyiceberg") from None
         given = (self.settings.iceberg or {}).items()
-        properties = {key: expand(value) if isinstance(value, str) else str(value).lower() for key, value in given}
+        properties = {key: str(value).lower() if isinstance(value, int) else _expanded(value) for key, value in given}
         # Left to itself, a SQL catalog creates its own tables, and a source is only ever read.
         return load_catalog(properties.pop("name", None) or _only_name(properties), **_READ_ONLY | properties)
 
@@ -90,10 +106,25 @@ class IcebergSource(Source):
         except (PlainError, OutOfTime):
             raise
         except Exception as error:
-            raise self.unreachable(f"Iceberg: {type(error).__name__}") from None
+            if isinstance(error, _DAMAGE):
+                cause = f"Iceberg: one of its files is missing, cut short or damaged ({type(error).__name__})"
+                raise self.unreachable(cause) from None
+            # What pyiceberg says of the keys under `auth` quotes none of their values.
+            said = re.fullmatch(r"auth\.(type|impl) (must|can only) be [a-z. ]+", str(error))
+            raise self.unreachable(f"Iceberg: {said[0] if said else type(error).__name__}") from None
 
 
+_DAMAGE = (FileNotFoundError, EOFError, UnicodeDecodeError, zlib.error, pa.ArrowInvalid)
 _READ_ONLY = {"init_catalog_tables": "false"}
+
+
+def _expanded(value: Any) -> Any:
+    """pyiceberg hands what is nested, as under `auth` and `ssl`, to other libraries, so numbers there stay numbers."""
+    if isinstance(value, dict):
+        return {key: _expanded(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return list(map(_expanded, value))
+    return expand(value) if isinstance(value, str) else value
 
 
 def _only_name(properties: dict[str, str]) -> str:
@@ -115,10 +146,14 @@ def _batches(scan: "DataScan", rows: int) -> Iterator[pa.RecordBatch]:
     """One data file at a time: given them all, pyiceberg reads them all into memory at once."""
     from pyiceberg.io.pyarrow import ArrowScan
 
-    for task in sorted(scan.plan_files(), key=lambda task: task.file.file_path):
+    from gates.plane.sources.iceberg_deletes import plan
+
+    tasks, deletes = plan(scan)
+    for task in sorted(tasks, key=lambda task: task.file.file_path):
         if rows <= 0:
             return
         reader = ArrowScan(scan.table_metadata, scan.io, scan.projection(), scan.row_filter, limit=rows)
-        for batch in reader.to_record_batches([task]):
-            rows -= batch.num_rows
-            yield batch
+        for batch in deletes.live_rows(task) if deletes else reader.to_record_batches([task]):
+            yield batch.slice(0, rows)
+            if (rows := rows - batch.num_rows) <= 0:
+                return

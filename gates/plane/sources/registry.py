@@ -3,9 +3,11 @@
 import importlib
 from pathlib import Path
 
-from gates.plane.config import PlaneFile, SourceSettings
+from gates.plane.config import PlaneFile
+from gates.plane.section import expand
 from gates.plane.sources.base import Source
 from gates.plane.sources.names import Names
+from gates.plane.sources.settings import SourceSettings
 from gates.project.model import Relation
 
 SOURCES = {
@@ -13,6 +15,8 @@ SOURCES = {
     "duckdb": "duckdb_file:DuckDbSource",
     "postgres": "postgres:PostgresSource",
     "iceberg": "iceberg:IcebergSource",
+    "spark": "cluster:ClusterSource",
+    "trino": "cluster:ClusterSource",
 }
 
 
@@ -29,6 +33,11 @@ def open_source(plane: PlaneFile, schema: str) -> Source:
 
 
 def source_for(schema: str, settings: SourceSettings, folder: Path) -> Source:
-    module, name = SOURCES[settings.kind].split(":")
+    return source_class(settings)(schema, settings, folder)
+
+
+def source_class(settings: SourceSettings) -> type[Source]:
+    in_a_bucket = expand(settings.files or "").startswith("s3://")
+    module, name = ("s3:S3Source" if in_a_bucket else SOURCES[settings.kind]).split(":")
     kind: type[Source] = getattr(importlib.import_module(f"gates.plane.sources.{module}"), name)
-    return kind(schema, settings, folder)
+    return kind

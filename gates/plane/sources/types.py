@@ -2,6 +2,7 @@
 
 import re
 
+from gates.profiles import PORTABLE
 from gates.sql.types import Family, SqlType, parse_type
 
 MAX_DIGITS = 38
@@ -33,7 +34,7 @@ _BY_NAME = {
 }
 
 
-def duckdb_type(declared: str | None, dialect: str = "portable") -> str | None:
+def duckdb_type(declared: str | None, dialect: str = PORTABLE) -> str | None:
     """None where the declaration does not settle it: an unknown type, `decimal` with no size, a struct or a map.
 
     The result is never the declaration's own text, so it is safe to put in SQL.

@@ -31,15 +31,27 @@ class _Part(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
 
+class _Entry(_Part):
+    """Keeps the fields that are not read, so that a difference in one is noticed."""
+
+    model_config = ConfigDict(extra="allow")
+
+
 class Metadata(_Part):
     dbt_schema_version: str
     adapter_type: str | None = None
     project_name: str | None = None
     invocation_id: str | None = None
     run_started_at: str | None = None
+    generated_at: str | None = None
+    dbt_version: str | None = None
+
+    @property
+    def release(self) -> tuple[str, ...]:
+        return self.dbt_schema_version, *(self.dbt_version or "").split(".")[:2]
 
 
-class _Labelled(_Part):
+class _Labelled(_Entry):
     name: str
     meta: Values = {}
     config: Values = {}
@@ -58,15 +70,16 @@ class DocumentedColumn(_Labelled):
 
 class Dependencies(_Part):
     nodes: list[str] = []
+    macros: list[str] = []
 
 
-class TestMetadata(_Part):
+class TestMetadata(_Entry):
     name: str = ""
     kwargs: Values = {}
 
 
 class Node(_Labelled):
-    """A model, seed, snapshot, test or source."""
+    """A model, seed, snapshot, test, source, hook or function."""
 
     resource_type: str
     package_name: str = ""
@@ -78,6 +91,8 @@ class Node(_Labelled):
     columns: Annotated[dict[str, DocumentedColumn], _OR_EMPTY] = {}
     depends_on: Dependencies = Field(default_factory=Dependencies)
     version: str | int | float | None = None
+    latest_version: str | int | float | None = None
+    checksum: Values = {}
     raw_code: str | None = None
     compiled_code: str | None = None
     # As compiled SQL spells it, quotes and all. An ephemeral model has none.
@@ -101,15 +116,26 @@ class Node(_Labelled):
         return self.resource_type in ("model", "snapshot")
 
     @property
+    def is_query(self) -> bool:
+        return self.has_sql or self.resource_type == "test"
+
+    @property
     def is_ephemeral(self) -> bool:
         return self.config.get("materialized") == "ephemeral"
 
+    @property
+    def is_blank(self) -> bool:
+        """An empty file, which dbt skips, or another project's model, whose code is not here."""
+        return self.has_sql and self.compiled_code is None and not (self.raw_code or "").strip()
 
-class File(_Part):
-    """A macro, or a disabled node."""
 
+class File(_Entry):
+    """A macro, a disabled node, or another entry of which little is read."""
+
+    name: str = ""
     package_name: str = ""
     original_file_path: FilePath = ""
+    patch_path: FilePath | None = None
     macro_sql: str = ""
 
 
@@ -129,6 +155,8 @@ class _Versioned(_Part):
 
 
 class Manifest(_Versioned):
+    model_config = ConfigDict(extra="allow")
+
     nodes: dict[str, Node]
     sources: dict[str, Node] = {}
     macros: dict[str, File] = {}
@@ -137,6 +165,10 @@ class Manifest(_Versioned):
     metrics: dict[str, Consumer] = {}
     semantic_models: dict[str, Consumer] = {}
     saved_queries: dict[str, Consumer] = {}
+    functions: dict[str, Node] = {}
+    unit_tests: dict[str, File] = {}
+    groups: dict[str, File] = {}
+    docs: dict[str, File] = {}
 
 
 class StoredColumn(_Part):
@@ -200,6 +232,6 @@ def _wrong_version(loaded: BaseModel, kind: str, versions: range) -> str | None:
     if found[1] != kind:
         return f"This is dbt's {found[1]}, where its {kind} is wanted."
     if int(found[2]) not in versions:
-        known = f"v{versions[0]} to v{versions[-1]} (dbt Core 1.5 to 1.11)" if len(versions) > 1 else f"v{versions[0]}"
+        known = f"v{versions[0]} to v{versions[-1]} (dbt Core 1.5 to 1.12)" if len(versions) > 1 else f"v{versions[0]}"
         return f"dbt's {kind} is of an unknown version, v{found[2]}; Redline reads {known}."
     return None

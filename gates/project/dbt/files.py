@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import lru_cache
+from typing import Any
 
 import yaml
 
-from gates.project.dbt.artifacts import Manifest
-from gates.project.tree import Tree
+from gates.project.dbt.artifacts import Consumer, File, Manifest, Node
+from gates.project.tree import SQL_SUFFIXES, Tree
 
 _PROJECT_FILE = "dbt_project.yml"
 _INSTALLED = "dbt_packages"
@@ -36,7 +37,7 @@ class Files:
             _joined(posixpath.dirname(path)): package
             for path, content in (tree.files if tree else {}).items()
             if posixpath.basename(path) == _PROJECT_FILE and _INSTALLED not in path.split("/")
-            if (package := _read_package(path, content))
+            if (package := _read_package(content))
         }
         self._own = found.get(self._home)
         self.root = self._own.name if self._own else manifest.metadata.project_name
@@ -55,6 +56,33 @@ class Files:
             self._texts[path] = None if content is None else _tidy(content.decode(errors="replace"))
         return self._texts[path]
 
+    def content(self, path: str) -> bytes | None:
+        return self._tree.read(path) if self._tree else None
+
+    @property
+    def project_file(self) -> str:
+        return _joined(self._home, _PROJECT_FILE)
+
+    def settings(self, name: str = _PROJECT_FILE) -> dict[str, Any]:
+        """A YAML file of the project's folder, such as `dbt_project.yml`. Empty if it is missing or is no map."""
+        return settings_in(self.content(_joined(self._home, name)) or b"")
+
+    def of_entry(self, entry: Node | File | Consumer) -> set[str]:
+        """The files that an entry of the manifest is made from."""
+        package, _, patch = (getattr(entry, "patch_path", None) or "").partition("://")
+        own = self.path(entry.package_name, entry.original_file_path)
+        return {own, self.path(package, patch)} if patch else {own}
+
+    def settings_files(self) -> set[str]:
+        """The project's own settings, and each file that an entry of the manifest is made from."""
+        manifest = self._manifest
+        entries: list[Node | File | Consumer] = [each for versions in manifest.disabled.values() for each in versions]
+        for section in (manifest.nodes, manifest.sources, manifest.exposures, manifest.unit_tests, manifest.functions):
+            entries += section.values()
+        entries += (*manifest.metrics.values(), *manifest.semantic_models.values(), *manifest.saved_queries.values())
+        own = {_joined(self._home, name) for name in (_PROJECT_FILE, "vars.yml", "packages.yml", "dependencies.yml")}
+        return own.union(*map(self.of_entry, entries))
+
     def differences(self) -> Iterator[tuple[str, str]]:
         """Each file that shows the manifest to be of another tree, and how."""
         if self._tree is None:
@@ -65,13 +93,13 @@ class Files:
             return
         if manifest.metadata.project_name not in (None, self.root):
             yield _joined(self._home, _PROJECT_FILE), "names another project"
-        for node in manifest.nodes.values():
-            if node.package_name in self._folders and node.original_file_path.endswith((".sql", ".py")):
+        for node in (*manifest.nodes.values(), *manifest.functions.values()):
+            if node.package_name in self._folders and node.original_file_path.endswith((*SQL_SUFFIXES, ".py")):
                 # A snapshot's code is only the inside of its block.
                 whole = node.resource_type != "snapshot"
                 yield from self._compare(node.package_name, node.original_file_path, node.raw_code or "", whole)
         for macro in manifest.macros.values():
-            if macro.package_name in self._folders and macro.original_file_path.endswith(".sql"):
+            if macro.package_name in self._folders and macro.original_file_path.endswith(SQL_SUFFIXES):
                 yield from self._compare(macro.package_name, macro.original_file_path, macro.macro_sql, whole=False)
         yield from self._left_out(self._tree, self._own)
 
@@ -79,29 +107,36 @@ class Files:
         path = self.path(package, file)
         text = self.text(path)
         if text is None:
-            if file.endswith(".sql"):
+            if file.endswith(SQL_SUFFIXES):
                 yield path, "is in the manifest, but not among the files"
         elif not (_tidy(code) == text if whole else _tidy(code) in text):
             yield path, "differs from what was compiled"
 
-    def _left_out(self, tree: Tree, own: _Package) -> Iterator[tuple[str, str]]:
+    def in_manifest(self) -> set[str]:
+        """The files that hold a node or a macro."""
         manifest = self._manifest
         disabled = (each for versions in manifest.disabled.values() for each in versions)
-        known = {
+        return {
             self.path(each.package_name, each.original_file_path)
-            for group in (manifest.nodes.values(), manifest.macros.values(), disabled)
+            for group in (manifest.nodes.values(), manifest.functions.values(), manifest.macros.values(), disabled)
             for each in group
         }
+
+    def is_ignored(self, package: str, path: str) -> bool:
+        patterns = (self.text(self.path(package, ".dbtignore")) or "").split()
+        return _is_ignored(path.removeprefix(self.path(package, ".")).lstrip("/"), patterns)
+
+    def _left_out(self, tree: Tree, own: _Package) -> Iterator[tuple[str, str]]:
+        known = self.in_manifest()
         models, macros = (
             tuple(f"{_joined(self._home, folder)}/" for folder in folders)
             for folders in (own.model_paths, own.macro_paths)
         )
-        patterns = (self.text(_joined(self._home, ".dbtignore")) or "").split()
         for path in tree.files:
-            if path in known or not path.endswith(".sql") or not path.startswith(models + macros):
+            if path in known or not path.endswith(SQL_SUFFIXES) or not path.startswith(models + macros):
                 continue
             counts = path.startswith(models) or _DEFINES_A_MACRO.search(_JINJA_COMMENT.sub("", self.text(path) or ""))
-            if counts and not _is_ignored(path.removeprefix(self._home).lstrip("/"), patterns):
+            if counts and not self.is_ignored(own.name, path):
                 yield path, "is not in the manifest"
 
 
@@ -113,6 +148,7 @@ def _is_ignored(path: str, patterns: list[str]) -> bool:
     return any(fnmatchcase(f"/{path}/", f"*/{stem}/*") for stem in stems)
 
 
+@lru_cache(maxsize=65_536)
 def _joined(*parts: str) -> str:
     path = posixpath.normpath(posixpath.join(*parts))
     return "" if path == "." else path
@@ -124,12 +160,17 @@ def _tidy(code: str) -> str:
 
 
 @lru_cache(maxsize=64)
-def _read_package(path: str, content: bytes) -> _Package | None:
+def settings_in(content: bytes) -> dict[str, Any]:
     try:
         settings = yaml.load(content, Loader=yaml.CSafeLoader)
     except (yaml.YAMLError, ValueError):
-        return None
-    if not isinstance(settings, dict) or not isinstance(settings.get("name"), str):
+        return {}
+    return settings if isinstance(settings, dict) else {}
+
+
+def _read_package(content: bytes) -> _Package | None:
+    settings = settings_in(content)
+    if not isinstance(settings.get("name"), str):
         return None
 
     def folders(key: str, default: str) -> tuple[str, ...]:

@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 
+from gates.profiles import Profile
 from gates.project.dbt.artifacts import Manifest, Node
 from gates.project.model import Relation
-from gates.sql.habits import Habits
 
 _PART = r'"(?:[^"\n]|""){1,255}"|`[^`\n]{1,255}`|\[[^\]\n]{1,255}\]|[\w$]++'
 # A name with at least one dot, as dbt writes a relation into SQL.
@@ -38,7 +38,7 @@ def _plain_name(node: Node) -> str:
     return node.name if node.version is None else f"{node.name}.v{node.version}"
 
 
-def relation_of(node: Node, habits: Habits) -> Relation:
+def relation_of(node: Node, habits: Profile) -> Relation:
     if node.is_ephemeral:
         return ()
     if node.relation_name and DOTTED.fullmatch(node.relation_name):
@@ -47,7 +47,7 @@ def relation_of(node: Node, habits: Habits) -> Relation:
     return tuple(habits.fold_table(part, habits.case != "upper") for part in parts if part)
 
 
-def column_name(written: str, quoted: bool | None, habits: Habits) -> str:
+def column_name(written: str, quoted: bool | None, habits: Profile) -> str:
     """A column as YAML names it. A name that SQL could not take unquoted is exact."""
     name, in_quotes = _unquoted(written)
     return habits.fold(name, bool(quoted) or in_quotes or not _PLAIN.fullmatch(name))

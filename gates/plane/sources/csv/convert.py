@@ -1,15 +1,19 @@
 """One CSV file to a Parquet file of text, with numbers and dates spelled the way SQL reads them."""
 
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, islice
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
-from gates.plane.config import CsvSettings
 from gates.plane.sources.csv.spelling import MOMENTS, Speller
 from gates.plane.sources.csv.table import SURE_NULLS, CsvTable, read_table
-from gates.plane.sources.extract import LINE, DataFault, Demand, pick
+from gates.plane.sources.extract import LINE, DataFault, Demand, check_time, pick
+from gates.plane.sources.names import Names
+from gates.plane.sources.settings import CsvSettings
 from gates.plane.sources.text_file import batches, write_text
+from gates.project.model import Column
 from gates.sql.types import NUMBERS, Family, family
 
 _ADVICE = {
@@ -25,32 +29,125 @@ _ADVICE = {
 
 
 def convert(path: Path, shown: str, settings: CsvSettings, demand: Demand, target: Path) -> int:
-    """Returns the number of rows. Conventions show only as the file is read; where they differ, it is read again."""
-    columns = demand.columns
+    """Returns the number of rows."""
+    return _convert(path, shown, settings, demand, target, pick)[0]
 
-    def write(conventions: Sequence[str], nulls: frozenset[str]) -> tuple[int, list[Speller], str]:
+
+def convert_all(
+    paths: Sequence[Path], shown: Sequence[str], settings: CsvSettings, demand: Demand, targets: Sequence[Path]
+) -> int:
+    """The files of one table, as far as the demand goes. Returns how many. A column is NULL where a file lacks it."""
+    if len(paths) == 1:
+        convert(paths[0], shown[0], settings, demand, targets[0])
+        return 1
+    headers: list[list[str]] = []
+    left = demand.rows
+    while len(headers) < len(paths) and left > 0:
+        at = len(headers)
+        count, header = _convert(paths[at], shown[at], settings, replace(demand, rows=left), targets[at], _pick_present)
+        left -= count
+        headers.append(header)
+    done = len(headers)
+
+    def later_headers() -> Iterator[list[str]]:
+        for at in range(done, len(paths)):
+            check_time(demand.deadline)
+            with read_table(paths[at], shown[at], settings, demand.columns) as table:
+                yield table.header
+
+    _check_headers(headers, later_headers(), shown, demand.columns)
+    return done
+
+
+def _check_headers(
+    read: list[list[str]], later: Iterator[list[str]], shown: Sequence[str], columns: Sequence[Column]
+) -> None:
+    """Each column must be in some file. A file that shares no name with the others would give rows of only NULLs."""
+    missing, names, seen = list(columns), set(), set()
+    for at, header in enumerate(chain(read, later)):
+        if tuple(header) not in seen:
+            seen.add(tuple(header))
+            spellings = Names(header)
+            found = {column.name: spellings.find(column.name) for column in columns}
+            missing = [column for column in missing if not found[column.name]]
+            if any(header[position].strip() for positions in found.values() for position in positions):
+                names.update(header)
+        if not missing and at + 1 >= len(read):
+            break
+    pick((), missing)
+    known = Names(sorted(names))
+    for header, name in zip(read, shown, strict=False):
+        if names and not any(map(known.find, filter(str.strip, header))):
+            raise DataFault(f"has none of its columns in {name}: give that file a header, or move it out of the folder")
+
+
+def _pick_present(header: Sequence[str], columns: Sequence[Column]) -> list[int | None]:
+    names = Names(header)
+    present = [column for column in columns if names.find(column.name)]
+    positions = {column.name: at for column, at in zip(present, pick(header, present), strict=True)}
+    return [positions.get(column.name) for column in columns]
+
+
+def _convert(
+    path: Path,
+    shown: str,
+    settings: CsvSettings,
+    demand: Demand,
+    target: Path,
+    find: Callable[[Sequence[str], Sequence[Column]], Sequence[int | None]],
+) -> tuple[int, list[str]]:
+    """The number of rows, and the header. Where its conventions turn out to differ, the file is read again."""
+    columns = demand.needed
+
+    def write(conventions: Sequence[str], nulls: frozenset[str]) -> tuple[int, list[Speller], CsvTable]:
         spellers = [
             Speller(column.name, family(column.type), settings, convention, nulls)
             for column, convention in zip(columns, conventions, strict=True)
         ]
         names = [column.name for column in columns]
-        with read_table(path, shown, settings, columns) as table:
-            positions = pick(table.header, columns)
+        with read_table(path, shown, settings, demand.columns) as table:
+            positions = demand.of_needed(find(table.header, demand.columns))
             count = write_text(
                 target, [*names, LINE], _respelled(table, positions, spellers, demand.rows), demand.deadline
             )
-        return count, spellers, table.delimiter
+        return count, spellers, table
+
+    def witnesses(kinds: Collection[Family | None]) -> list[Speller]:
+        """What the other columns of these kinds show. A value must not depend on which columns the SQL reads."""
+        needed = {column.name for column in columns}
+        others = {
+            at: Speller(column.name, kind, settings, _assume(kind, settings), assumed[1])
+            for at, column in enumerate(demand.columns)
+            if column.name not in needed and (kind := family(column.type)) in kinds
+        }
+        if others:
+            with read_table(path, shown, settings, demand.columns) as table:
+                positions = find(table.header, demand.columns)
+                for _ in _respelled(table, [positions[at] for at in others], list(others.values()), demand.rows):
+                    check_time(demand.deadline)
+        return list(others.values())
 
     assumed = [_assume(family(column.type), settings) for column in columns], frozenset(settings.nulls or ())
-    count, spellers, delimiter = write(*assumed)
-    found = [_settle(speller, spellers, delimiter, shown) for speller in spellers], _nulls(spellers, shown, settings)
-    return count if found == assumed else write(*found)[0]
+    count, spellers, table = write(*assumed)
+    known = [*spellers, *witnesses({kind for speller in spellers for kind in _kinds_to_ask(speller)})]
+    found = [_settle(speller, known, table.delimiter, shown) for speller in spellers], _nulls(known, shown, settings)
+    return (count if found == assumed else write(*found)[0]), table.header
 
 
-def _respelled(table: CsvTable, positions: list[int], spellers: list[Speller], rows: int) -> Iterator[list[Any]]:
-    for batch in batches(islice(table.rows, rows), len(table.header)):
-        *cells, lines = zip(*batch, strict=True)
-        yield [*(speller.respell(cells[at], lines) for at, speller in zip(positions, spellers, strict=True)), lines]
+def _respelled(
+    table: CsvTable, positions: Sequence[int | None], spellers: list[Speller], rows: int
+) -> Iterator[list[Any]]:
+    present = sorted({at for at in positions if at is not None})
+    # The other cells are let go at once, so that a batch of a wide file has as many rows as one of a narrow file.
+    kept = map(itemgetter(*present, -1) if present else itemgetter(slice(-1, None)), islice(table.rows, rows))
+    for batch in batches(kept, len(present)):
+        *picked, lines = zip(*batch, strict=True)
+        cells = dict(zip(present, picked, strict=True))
+        columns = [
+            [None] * len(lines) if at is None else speller.respell(cells[at], lines)
+            for at, speller in zip(positions, spellers, strict=True)
+        ]
+        yield [*columns, lines]
 
 
 def _assume(kind: Family | None, settings: CsvSettings) -> str:
@@ -59,13 +156,27 @@ def _assume(kind: Family | None, settings: CsvSettings) -> str:
     return settings.decimal or "point"
 
 
+def _is_set(speller: Speller) -> bool:
+    settings = speller.settings
+    return bool(settings.decimal) if speller.family in NUMBERS else settings.dates in ("day-first", "month-first")
+
+
+def _kinds_to_ask(speller: Speller) -> Collection[Family]:
+    """The kinds of column that may settle what its own cells leave open."""
+    if speller.is_text:
+        return set(Family) - {Family.TEXT} if speller.null_words and speller.settings.nulls is None else ()
+    if _is_set(speller) or speller.votes or "two readings" not in speller.doubts:
+        return ()
+    return NUMBERS if speller.family in NUMBERS else MOMENTS
+
+
 def _settle(speller: Speller, all_spellers: list[Speller], delimiter: str, shown: str) -> str:
     """What is set; else what the column's own cells prove; else what the file's other columns all prove."""
     for kind in ("serial", "short year"):
         if kind in speller.doubts:
             raise _ambiguous(kind, speller, speller.doubts[kind][0], shown)
     is_number = speller.family in NUMBERS
-    if speller.settings.decimal if is_number else speller.settings.dates in ("day-first", "month-first"):
+    if _is_set(speller):
         return speller.convention
     if speller.votes:
         return speller.votes.most_common(1)[0][0]

@@ -4,6 +4,7 @@ import codecs
 import gzip
 import io
 import re
+import zlib
 from pathlib import Path
 from typing import BinaryIO, TextIO, cast
 
@@ -17,6 +18,10 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
 _OTHER_FORMATS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1")
+_GZIP = b"\x1f\x8b"
+# gzip, bzip2, xz, zstd and 7-Zip.
+_COMPRESSED = re.compile(rb"\x1f\x8b|BZh[1-9]1AY&SY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf")
+GZIP_FAULTS = (EOFError, zlib.error, gzip.BadGzipFile)
 _CHUNK = 1 << 20
 _SURVEYED_CHUNKS = 256
 # What other code pages look like when read as Windows-1252: runs of accents, and signs in the middle of words.
@@ -31,6 +36,10 @@ def open_text(path: Path, shown: str, encoding: str | None) -> TextIO:
         start = file.read(4096)
     if start.startswith(_OTHER_FORMATS):
         raise DataFault(f"is in {shown}, which is a workbook or another binary file: save it as CSV")
+    if _COMPRESSED.match(start):
+        raise DataFault(f"is in {shown}, which is compressed: unpack it, or gzip it once and end its name in .csv.gz")
+    if b"\x00" * 8 in start:
+        raise DataFault(f"is in {shown}, which is damaged or is no text file")
     marked = next((name for mark, name in _MARKS if start.startswith(mark)), None)
     return io.TextIOWrapper(_open_bytes(path), marked or encoding or _detect(path, shown, start), newline="")
 
@@ -40,6 +49,25 @@ def unknown_encoding(shown: str) -> DataFault:
         f"is in {shown}, whose encoding is neither UTF-8 nor plainly Windows-1252: "
         "save it as UTF-8, or set `csv: {encoding: NAME}` on its source"
     )
+
+
+def damaged(path: Path, shown: str) -> DataFault:
+    with path.open("rb") as file:
+        if not _GZIP.startswith(file.read(2)):
+            return DataFault(f"is in {shown}, which is not a gzip file: if it is plain text, take .gz off its name")
+    return DataFault(f"is in {shown}, which is cut short or damaged")
+
+
+def unpacks(path: Path) -> bool:
+    """gzip's checksum comes last, so damage can first show as a strange row or encoding."""
+    if path.suffix.lower() != ".gz":
+        return True
+    try:
+        with gzip.open(path) as file:
+            all(file.read(_CHUNK) for _ in range(_SURVEYED_CHUNKS))
+    except GZIP_FAULTS:
+        return False
+    return True
 
 
 def _open_bytes(path: Path) -> BinaryIO:

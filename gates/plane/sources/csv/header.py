@@ -3,18 +3,19 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from contextlib import suppress
 
-from gates.plane.config import CsvSettings
 from gates.plane.sources.extract import DataFault
-from gates.plane.sources.names import Names
+from gates.plane.sources.names import Names, spellings_of
+from gates.plane.sources.settings import CsvSettings
 
 TOP_LINES = 200
 # A number, a date or a time.
 VALUE = re.compile(r"[-+]?\d[\d.,:/ -]*")
 
 _DELIMITERS = ",;\t|"
+_LONGEST_NAME = 1000
 
 
 def find_header(top: list[str], shown: str, settings: CsvSettings, declared: Sequence[str]) -> tuple[str, int]:
@@ -22,6 +23,7 @@ def find_header(top: list[str], shown: str, settings: CsvSettings, declared: Seq
     hint = re.fullmatch(r'"?sep=(.)"?\s*', top[0], re.IGNORECASE) if top else None
     first = settings.header_line - 1 if settings.header_line else int(bool(hint))
     best: tuple[tuple[int, ...], str, int] | None = None
+    spellings = spellings_of(declared)
     for delimiter in settings.delimiter or (hint[1] if hint else _DELIMITERS):
         rows = _leniently(top, first, delimiter)
         if not rows:
@@ -29,7 +31,8 @@ def find_header(top: list[str], shown: str, settings: CsvSettings, declared: Seq
         widths = Counter(len(cells) for _, cells in rows)
         width = max(widths, key=lambda width: (widths[width], width))
         candidates = rows[:1] if settings.header_line else rows[: TOP_LINES // 4]
-        start, found = _by_names(candidates, declared) if declared else (_by_shape(candidates, width), 0)
+        start, found = _by_names(candidates, declared, spellings)
+        start = start if found else _by_shape(candidates, width)
         # A header of one cell over rows of two is one column with decimal commas.
         splits = len(dict(rows)[start]) > 1 and not (len(rows[0][1]) == 1 and _only_numbers(top[rows[0][0] + 1 :]))
         score = (found, splits, widths[width] * splits, width * splits, -width)
@@ -54,11 +57,14 @@ def _leniently(lines: list[str], first: int, delimiter: str) -> list[tuple[int, 
     return rows
 
 
-def _by_names(rows: list[tuple[int, list[str]]], declared: Sequence[str]) -> tuple[int, int]:
+def _by_names(rows: list[tuple[int, list[str]]], declared: Sequence[str], spellings: Set[str]) -> tuple[int, int]:
     """The first row that has the most of the declared names, and how many."""
     best = rows[0][0], 0
     for start, cells in rows:
-        names = Names(cells)
+        # A line that a wrong delimiter leaves in one piece is too long to be a name, and slow to spell as one.
+        names = Names([cell[:_LONGEST_NAME] for cell in cells])
+        if not names.may_hold(spellings):
+            continue
         # Names made up for blank cells would match in any row.
         found = sum(any(cells[position].strip() for position in names.find(name)) for name in declared)
         if found > best[1]:

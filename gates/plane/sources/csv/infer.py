@@ -3,21 +3,24 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
-from gates.plane.config import CsvSettings
 from gates.plane.sources.csv import dates
-from gates.plane.sources.csv.header import looks_like_data
+from gates.plane.sources.csv.first_row import Reading, read_first_row
 from gates.plane.sources.csv.numbers import read_number
 from gates.plane.sources.csv.table import EMPTY_TEXT, NOT_FINITE, NULL_WORDS, read_table
 from gates.plane.sources.extract import DataFault
-from gates.plane.sources.names import sql_names
+from gates.plane.sources.names import Names, sql_names
+from gates.plane.sources.settings import CsvSettings
 from gates.plane.sources.text_file import batches
 from gates.plane.sources.types import MAX_DIGITS
 from gates.project.model import Column
 
 MAX_ROWS = 1_000_000
+# So many rows are read of a later file that brings a new column.
+_LATE_ROWS = 100_000
+_ROWS_BELOW_HEADER = 200
 # More places than money or measures have: the column was written from floating point.
 _MAX_SCALE = 6
 # Postcodes, phone numbers and account numbers.
@@ -27,7 +30,7 @@ _TRUTHS = frozenset({"true", "false", "yes", "no", "wahr", "falsch", "vrai", "fa
 
 
 @dataclass
-class _Evidence:
+class Evidence:
     settings: CsvSettings
     possible: set[str] = field(default_factory=lambda: {"boolean", "number", "moment", "time"})
     seen: bool = False
@@ -36,6 +39,15 @@ class _Evidence:
     floating: bool = False
     timed: bool = False
     zoned: bool = False
+    # Its words of truth, and `NA` if that was taken for NULL.
+    words: set[str] = field(default_factory=set)
+
+    def is_value(self, cell: str) -> bool:
+        """Whether it is a number, a date or a time by itself. A code such as 007 is no stray among numbers."""
+        if _SMALL.fullmatch(cell) or _CODE.fullmatch(cell):
+            return True
+        alone = Evidence(self.settings)
+        return alone._number(cell) or alone._moment(cell) or alone._time(cell)
 
     def add(self, cells: set[str]) -> None:
         self.seen |= bool(cells)
@@ -52,7 +64,11 @@ class _Evidence:
             return self._number_type(*self.sizes.get(usual_mark, next(iter(self.sizes.values()))))
         if "moment" in self.possible:
             return "timestamptz" if self.zoned else "timestamp" if self.timed else "date"
-        return "boolean" if "boolean" in self.possible else "time"
+        if "boolean" not in self.possible:
+            return "time"
+        # NO is Norway, `no` is Norwegian, and NA is Namibia or a third answer. Text loses none of them.
+        answers = {word.lower() for word in self.words}
+        return "text" if self.words <= {"NO", "no"} or {"na"} < answers <= {"na", "yes", "no"} else "boolean"
 
     def _number_type(self, largest: int, scale: int) -> str:
         digits = len(str(largest)) + scale
@@ -63,6 +79,7 @@ class _Evidence:
         return f"decimal({18 if digits <= 18 else MAX_DIGITS},{scale})" if digits <= MAX_DIGITS else "double"
 
     def _boolean(self, cell: str) -> bool:
+        self.words.add(cell)
         return cell.lower() in _TRUTHS
 
     def _number(self, cell: str) -> bool:
@@ -95,26 +112,85 @@ class _Evidence:
         return bool(re.fullmatch(r"([01]\d|2[0-3]):[0-5]\d:[0-5]\d[.\d]*", dates.read_time(cell) or ""))
 
 
+@dataclass(frozen=True)
+class Survey:
+    # Names come as SQL would spell them.
+    columns: list[Column]
+    # Why the names must not be shown: a file's first row may be data.
+    headless: DataFault | None
+
+
+def blanks(settings: CsvSettings) -> set[str]:
+    return {"", EMPTY_TEXT, *(NULL_WORDS if settings.nulls is None else settings.nulls)}
+
+
 def infer_columns(files: Sequence[Path], settings: CsvSettings, shown: Callable[[Path], str]) -> list[Column]:
-    """Names come as SQL would spell them."""
-    columns: dict[str, _Evidence] = {}
-    unnamed, left, mark = set(), MAX_ROWS, settings.decimal
-    blank = {"", EMPTY_TEXT, *(NULL_WORDS if settings.nulls is None else settings.nulls)}
+    found = survey(files, settings, shown)
+    if found.headless:
+        raise found.headless
+    return found.columns
+
+
+def survey(
+    files: Sequence[Path],
+    settings: CsvSettings,
+    shown: Callable[[Path], str],
+    table_name: str = "TABLE",
+    declared: Sequence[str] = (),
+) -> Survey:
+    """The columns of all the files together. `declared` are names that are known to be columns."""
+    columns: dict[str, Evidence] = {}
+    first_rows: list[tuple[Path, list[str], Reading]] = []
+    unnamed, left, mark, blank = set(), MAX_ROWS, settings.decimal, blanks(settings)
     for file in files:
         with read_table(file, shown(file), settings) as table:
-            if settings.header_line is None and looks_like_data(table.header):
-                raise DataFault(
-                    f"has no header in {shown(file)}: add one, or set `csv: {{header_line: N}}` on its source"
-                )
-            names = sql_names(table.header)
+            top = list(islice(table.rows, _ROWS_BELOW_HEADER))
+            if settings.header_line is None and not any(row[1:] == (table.header, "names") for row in first_rows[-1:]):
+                first_rows.append((file, table.header, read_first_row(table.header, top)))
+            names = _as_in_other_files(sql_names(table.header), list(columns))
             unnamed |= {name for name, cell in zip(names, table.header, strict=True) if not cell.strip()}
-            evidence = [columns.setdefault(name, _Evidence(settings)) for name in names]
+            rows = max(left, 0 if columns.keys() >= set(names) else _LATE_ROWS)
+            evidence = [columns.setdefault(name, Evidence(settings)) for name in names]
             mark = mark or ("comma" if table.delimiter == ";" else "point")
-            for batch in batches(islice(table.rows, left), len(names)):
+            for batch in batches(islice(chain(top, table.rows), rows), len(names)):
                 left -= len(batch)
                 for column, cells in zip(evidence, zip(*batch, strict=True), strict=False):
                     if column.possible:
-                        column.add(set(map(str.strip, cells)) - blank)
+                        distinct = set(map(str.strip, cells))
+                        column.words |= distinct & {"NA"} if settings.nulls is None else set()
+                        column.add(distinct - blank)
     proven = {next(iter(c.sizes)) for c in columns.values() if "number" in c.possible and len(c.sizes) == 1}
     usual = settings.decimal or (proven.pop() if len(proven) == 1 else mark) or "point"
-    return [Column(name, found.type(usual)) for name, found in columns.items() if found.seen or name not in unnamed]
+    typed = [Column(name, found.type(usual)) for name, found in columns.items() if found.seen or name not in unnamed]
+    return Survey(typed, _headless(first_rows, declared, shown, table_name))
+
+
+def _as_in_other_files(names: list[str], earlier: list[str]) -> list[str]:
+    """`OrderID` in one file is the `order_id` of another."""
+    others = [name for name in earlier if name not in names]
+    spellings, merged = Names(others), []
+    for name in names:
+        found = [] if name in earlier else [others[at] for at in spellings.find(name) if others[at] not in merged]
+        merged.append(found[0] if found else name)
+    return merged
+
+
+def _headless(
+    first_rows: list[tuple[Path, list[str], Reading]],
+    declared: Sequence[str],
+    shown: Callable[[Path], str],
+    table_name: str,
+) -> DataFault | None:
+    """A first row is a header too if it is largely made of names that the catalog or another file has."""
+    known = Names([*declared, *{cell for _, cells, reading in first_rows if reading == "names" for cell in cells}])
+    for file, cells, reading in first_rows:
+        named = [cell for cell in cells if cell.strip()]
+        shared = sum(bool(known.find(cell)) for cell in named)
+        if reading == "names" or 2 * shared > len(named) or (shared and reading == "unclear"):
+            continue
+        doubt = "has no header" if reading == "data" else "has a first row that could be data as well as a header"
+        return DataFault(
+            f"{doubt} in {shown(file)}: add a header, or if line N is one, "
+            f"set `csv_tables: {{{table_name}: {{header_line: N}}}}` on its source"
+        )
+    return None

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import filterfalse
 
-from gates.plane.config import CsvSettings
 from gates.plane.sources.csv import dates
 from gates.plane.sources.csv.numbers import SURELY_POINT, read_number
 from gates.plane.sources.csv.table import EMPTY_TEXT, NULL_WORDS
+from gates.plane.sources.settings import CsvSettings
 from gates.sql.types import NUMBERS, Family
 
 TRUTHS = {

@@ -2,7 +2,6 @@
 
 import csv
 import re
-import zlib
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,11 +10,11 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, cast
 
-from gates.plane.config import CsvSettings
-from gates.plane.sources.csv.encoding import open_text, unknown_encoding
+from gates.plane.sources.csv.encoding import GZIP_FAULTS, damaged, open_text, unknown_encoding, unpacks
 from gates.plane.sources.csv.header import TOP_LINES, VALUE, find_header
 from gates.plane.sources.extract import DataFault
 from gates.plane.sources.names import Names
+from gates.plane.sources.settings import CsvSettings
 from gates.project.model import Column
 from gates.sql.types import NUMBERS, family
 
@@ -25,6 +24,8 @@ EMPTY_TEXT = "\ud800"
 SURE_NULLS = frozenset({"NULL", "null", "\\N"})
 NULL_WORDS = SURE_NULLS | {"NA", "N/A", "n/a", "#N/A", "None", "<NA>", "NaT"}
 NOT_FINITE = frozenset({"nan", "NaN", "inf", "-inf", "Inf", "-Inf", "Infinity", "-Infinity"})
+# What a spreadsheet saves for a formula that failed, in any language, or for a column that was too narrow.
+SHEET_ERROR = re.compile(r"#[^\W\d][\w/¡]*[!?]|#¡.+!|#N/?[ADV]|#{3,}|Err:\d+")
 
 _ROWS_TO_COMPARE = 50
 _MAX_CELL = 64 * 1024 * 1024
@@ -62,17 +63,21 @@ def read_table(path: Path, shown: str, settings: CsvSettings, declared: Sequence
                 rows, typed if declared else set(range(len(header))), shown, settings.skip_after_header
             )
             yield CsvTable(delimiter, header, _without_footer(rows, shown, settings.footer_rows))
-    except UnicodeError:
-        raise unknown_encoding(shown) from None
-    except (EOFError, zlib.error):
-        raise DataFault(f"is in {shown}, which is cut short or damaged") from None
+    except GZIP_FAULTS:
+        raise damaged(path, shown) from None
+    except (UnicodeError, DataFault) as fault:
+        if not unpacks(path):
+            raise damaged(path, shown) from None
+        if isinstance(fault, UnicodeError):
+            raise unknown_encoding(shown) from None
+        raise
 
 
 def _keeps_empty_text(top: list[str], delimiter: str) -> bool:
     """A writer that quotes everything has no other way than `""` to write NULL."""
     bare = re.compile(rf"(^|{re.escape(delimiter)})({re.escape(delimiter)}|\r?\n)")
-    has_bare_cells = any(bare.search(re.sub(r'"[^"]*"', "x", line)) for line in top[1:] if line.strip())
-    return delimiter in top[0] and (not top[0].rstrip().endswith('"') or has_bare_cells)
+    bare_cells = (bare.search(re.sub(r'"[^"]*"', "x", line)) for line in top[1:] if line.strip())
+    return delimiter in top[0] and (not top[0].rstrip().endswith('"') or any(bare_cells))
 
 
 def _marking_empty_text(lines: Iterable[str], delimiter: str) -> Iterator[str]:
@@ -81,7 +86,9 @@ def _marking_empty_text(lines: Iterable[str], delimiter: str) -> Iterator[str]:
     quoted_cell = re.compile(rf'(?<![^{edge}])"(?:[^"]|"")*(?:"|\Z)')
     inside = False
     for line in lines:
-        if '"' in line:
+        last = line.rfind('"')
+        # With no `""` there is nothing to mark, and no cell stays open unless the last quote can open one.
+        if last >= 0 and (inside or last == 0 or line[last - 1] == delimiter or '""' in line):
             # A line that goes on with a quoted cell is scanned as if that cell opened here.
             whole = '"x' * inside + line
             cells = list(quoted_cell.finditer(whole))

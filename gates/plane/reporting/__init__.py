@@ -1,0 +1,1 @@
+"""Turns what a run found into the results of Dry run and Differential."""

@@ -1,0 +1,5 @@
+"""MariaDB."""
+
+from gates.profiles.profile import Profile
+
+PROFILE = Profile("mariadb", "MariaDB", parsed_as="mysql", sized_text=True)
