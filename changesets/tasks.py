@@ -9,9 +9,9 @@ from django.db import close_old_connections
 
 from changesets.judging import results, worker
 from changesets.models import Environment
-from gates.messages import PLANE_ANNOUNCEMENT, PLANE_ANSWER, WAKE, Announcement, Answer
+from gates.common.serial import from_json
 from gates.runs import leases
-from gates.serial import from_json
+from gates.runs.messages import PLANE_ANNOUNCEMENT, PLANE_ANSWER, WAKE, Announcement, Answer
 
 
 @shared_task(name=WAKE)
@@ -34,6 +34,7 @@ def plane_announced(message: object) -> None:
         environment = Environment.objects.filter(name=announcement.environment, plane_file="").first()
         if environment:
             leases.renew(announcement.holding, environment.name)
+            worker.cancel_on_plane(announcement)
             worker.note_plane(environment, announcement.info, announcement.started_at)
 
 

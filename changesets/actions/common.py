@@ -6,15 +6,15 @@ from contextlib import contextmanager
 from django.contrib.auth.models import User
 from django.db import transaction
 
-from changesets.actor import Actor
+from changesets.access.actor import Actor
+from changesets.access.lookup import find_change_set
 from changesets.errors import Invalid, Refused
-from changesets.lookup import find_change_set
-from changesets.models import ChangeSet, Role, Scope
-from changesets.offers import Offers
+from changesets.models import ChangeSet, Role, TokenScope
 from changesets.repository import GitError
 from changesets.repository.writing import Person
-from changesets.sync import observe
-from changesets.writing import audit
+from changesets.review.allowed_actions import AllowedActions
+from changesets.storage.writing import audit
+from changesets.syncing.sync import observe
 
 UNSEEN = "The branch has a newer revision than the one you saw. Look at it first."
 
@@ -28,11 +28,11 @@ def using_git() -> Iterator[None]:
 
 
 @contextmanager
-def attempt(actor: Actor, change_set_id: str, step: str, role: Role, scope: Scope) -> Iterator[ChangeSet]:
+def attempt(actor: Actor, change_set_id: str, step: str, role: Role, scope: TokenScope) -> Iterator[ChangeSet]:
     """A step of the life cycle, on a branch that has just been fetched. A refusal is an audit event too."""
     change_set = find_change_set(actor, change_set_id)
     try:
-        if barred := Offers(actor, change_set).barred(role, scope):
+        if barred := AllowedActions(actor, change_set).barred(role, scope):
             barred.check()
         with using_git():
             observe(change_set.environment, [change_set.pk])

@@ -6,22 +6,21 @@ from collections.abc import Iterable
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
 
-from changesets.actor import Actor
+from changesets.access.actor import Actor
+from changesets.access.lookup import find_environment
+from changesets.addresses import url_fault
 from changesets.errors import Invalid, NotFound
-from changesets.lookup import find_environment
-from changesets.models import Destination, Environment, Notice, Role, Scope, Topic
+from changesets.models import Destination, Environment, Notice, Role, TokenScope, Topic
 from changesets.notices.events import post
-from changesets.text import checked_line, storable
-from changesets.writing import audit, locked
-
-_URL = re.compile(r"https?://([^/\s@]*@)?(\[[0-9A-Fa-f:.]+\]|[\w.-]+)(:\d{1,5})?([/?]\S*)?")
+from changesets.storage.text import checked_line, storable
+from changesets.storage.writing import audit, locked
 
 
 def add_destination(
     actor: Actor, environment: str, name: str, kind: str, address: str, topics: Iterable[str] = tuple(Topic)
 ) -> Destination:
     """A webhook's `secret` signs its calls. E-mail takes several addresses, or none for the people concerned."""
-    with locked(find_environment(actor, environment, Role.ADMIN, Scope.ADMIN).pk) as target:
+    with locked(find_environment(actor, environment, Role.ADMIN, TokenScope.ADMIN).pk) as target:
         name, wanted = checked_line(name, "name", 100), set(topics)
         if not wanted or not wanted <= set(Topic.values):
             raise Invalid(f"Choose among the topics {', '.join(Topic.values)}.", "topics")
@@ -34,13 +33,16 @@ def add_destination(
 
 
 def remove_destination(actor: Actor, environment: str, name: str) -> None:
-    with locked(find_environment(actor, environment, Role.ADMIN, Scope.ADMIN).pk) as target:
-        _find(target, name).delete()
-        audit(actor, "destination.removed", target, name=name)
+    with locked(find_environment(actor, environment, Role.ADMIN, TokenScope.ADMIN).pk) as target:
+        found = _find(target, name)
+        removed = {"kind": found.kind, "address": found.shown_address, "topics": found.topics}
+        removed["undelivered_notices"] = found.notices.filter(state=Notice.State.WAITING).count()
+        found.delete()
+        audit(actor, "destination.removed", target, name=name, removed=removed)
 
 
 def send_test_notice(actor: Actor, environment: str, name: str) -> None:
-    with locked(find_environment(actor, environment, Role.ADMIN, Scope.ADMIN).pk) as target:
+    with locked(find_environment(actor, environment, Role.ADMIN, TokenScope.ADMIN).pk) as target:
         notice = Notice(topic="test", subject="Test notice", text=f"Notices of {target.name} arrive here.", path="/")
         post(notice, [_find(target, name)], [actor.user] if actor.user else [])
         if notice.pk is None:
@@ -58,8 +60,10 @@ def _find(environment: Environment, name: str) -> Destination:
 def _checked(kind: str, address: str) -> str:
     address = checked_line(address, "address", 2000, required=kind == Destination.Kind.WEBHOOK)
     if kind == Destination.Kind.WEBHOOK:
-        if not _URL.fullmatch(address):
+        if not address.startswith(("https://", "http://")):
             raise Invalid("A webhook's address starts with https:// or http://.", "address")
+        if fault := url_fault(address):
+            raise Invalid(f"That is not a usable URL. {fault}", "address")
         return address
     if kind != Destination.Kind.EMAIL:
         raise Invalid("A destination is email or webhook.", "kind")

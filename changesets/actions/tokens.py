@@ -6,18 +6,26 @@ from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime, timedelta
 
+from django.contrib.auth.models import User
 from django.db import DatabaseError, transaction
 from django.utils import timezone
 
-from changesets.actor import Actor
+from changesets.access.actor import Actor
+from changesets.access.lookup import find_environment, find_user
+from changesets.access.rights import FOR_PEOPLE, is_site_admin, require_site_admin, roles_of
 from changesets.errors import Invalid, NotFound
-from changesets.lookup import find_environment, find_user
-from changesets.models import Role, Scope, Token
-from changesets.rights import FOR_PEOPLE, is_site_admin, require_site_admin, roles_of
-from changesets.text import checked_line, storable
-from changesets.writing import audit
+from changesets.models import Role, Token, TokenScope
+from changesets.storage.text import checked_line, storable
+from changesets.storage.writing import audit, changed
 
-DEFAULT_SCOPES = (Scope.READ, Scope.PROPOSE, Scope.SUBMIT, Scope.REVIEW, Scope.APPLY, Scope.SYNC)
+DEFAULT_SCOPES = (
+    TokenScope.READ,
+    TokenScope.PROPOSE,
+    TokenScope.SUBMIT,
+    TokenScope.REVIEW,
+    TokenScope.APPLY,
+    TokenScope.SYNC,
+)
 _USE_NOTED_EVERY = timedelta(minutes=5)
 
 
@@ -33,13 +41,15 @@ def issue_token(
     if actor.token or actor.user is None or actor.user.username != username:
         require_site_admin(actor)
     owner = Actor(find_user(username))
-    possible = [scope for scope in Scope if not (owner.is_agent and scope in FOR_PEOPLE)]
-    wanted = {Scope.READ, *(set(DEFAULT_SCOPES) & set(possible) if scopes is None else scopes)}
+    if not owner.account.is_active:
+        raise Invalid("That account is not active, so it can have no token.", "username")
+    possible = [scope for scope in TokenScope if not (owner.is_agent and scope in FOR_PEOPLE)]
+    wanted = {TokenScope.READ, *(set(DEFAULT_SCOPES) & set(possible) if scopes is None else scopes)}
     if not wanted <= set(possible):
         raise Invalid(f"This account's tokens can have the scopes {', '.join(possible)}.", "scopes")
     only = find_environment(actor, environment) if environment else None
     # The server cannot check compiled SQL, so whoever uploads it is trusted.
-    if Scope.UPLOAD in wanted and not (is_site_admin(actor) or (only and roles_of(actor)[only.pk] == Role.ADMIN)):
+    if TokenScope.UPLOAD in wanted and not (is_site_admin(actor) or (only and roles_of(actor)[only.pk] == Role.ADMIN)):
         raise Invalid("Only an admin can give the upload scope, for their own environment.", "scopes")
     if expires_at and expires_at <= timezone.now():
         raise Invalid("That time has passed.", "expires_at")
@@ -50,7 +60,7 @@ def issue_token(
             name=checked_line(name, "name", 100),
             digest=_digest(secret),
             prefix=secret[:9],
-            scopes=[scope for scope in Scope.values if scope in wanted],
+            scopes=[scope for scope in TokenScope.values if scope in wanted],
             expires_at=expires_at,
             environment=only,
         )
@@ -66,10 +76,16 @@ def revoke_token(actor: Actor, token_id: int) -> Token:
         require_site_admin(actor)
     with transaction.atomic():
         if token.revoked_at is None:
-            token.revoked_at = timezone.now()
-            token.save(update_fields=["revoked_at"])
-            _audit(actor, "token.revoked", token)
+            _revoke(actor, token)
     return token
+
+
+def revoke_all(actor: Actor, user: User) -> list[str]:
+    """Inside the transaction of an action that has checked who asks. Returns the tokens' names."""
+    live = [token for token in user.tokens.order_by("pk") if token.is_live]
+    for token in live:
+        _revoke(actor, token)
+    return [token.name for token in live]
 
 
 def authenticate_token(secret: str) -> Actor | None:
@@ -87,6 +103,14 @@ def _digest(secret: str) -> str:
     return hashlib.sha256(storable(secret).encode()).hexdigest()
 
 
-def _audit(actor: Actor, action: str, token: Token) -> None:
+def _revoke(actor: Actor, token: Token) -> None:
+    was = "live" if token.is_live else "expired"
+    token.revoked_at = timezone.now()
+    token.save(update_fields=["revoked_at"])
+    _audit(actor, "token.revoked", token, changes=changed({"state": was}, {"state": "revoked"}))
+
+
+def _audit(actor: Actor, action: str, token: Token, **more: object) -> None:
     facts = {"account": token.user.username, "name": token.name, "prefix": token.prefix, "scopes": token.scopes}
-    audit(actor, action, token.environment, expires_at=token.expires_at and token.expires_at.isoformat(), **facts)
+    expires_at = token.expires_at and token.expires_at.isoformat()
+    audit(actor, action, token.environment, expires_at=expires_at, **facts, **more)

@@ -2,16 +2,19 @@
 
 from collections.abc import Sequence
 
-from changesets.actor import SERVER
+from django.db.models import Q
+
+from changesets.access.actor import SERVER
 from changesets.judging.asking import new_run
 from changesets.judging.inputs import inputs_in, inputs_of_branch
+from changesets.judging.pushed import fails_as_before
 from changesets.models import Environment, Resource
 from changesets.notices import events
-from changesets.writing import audit
+from changesets.storage.writing import audit, changed
+from gates.judging.results import PLANE_LOST
 from gates.models import Outcome, Run
 from gates.report.document import Report
 from gates.report.gate import Gate
-from gates.results import PLANE_LOST
 from gates.runs.stored import summary_of
 
 # Most pass, so they are judged together, and a batch that does not pass is split.
@@ -49,6 +52,7 @@ def record_for_resources(environment: Environment, run: Run, report: Report) -> 
     resources = list(run.waiting_resources.all())
     # With no gates none of them could be found, as while their manifest is broken.
     outcome = summary_of(report).outcome if report.gates else Outcome.UNREADABLE
+    outcome = Outcome.UNCHECKED if fails_as_before(report) else outcome
     if len(resources) > 1 and outcome in Resource.WARNINGS and not _is_shared_fault(report):
         blamed = {finding.model for result in report.gates for finding in result.findings}
         suspects = [resource for resource in resources if resource.name in blamed]
@@ -57,15 +61,23 @@ def record_for_resources(environment: Environment, run: Run, report: Report) -> 
         queue(environment, rest, BATCH if suspects else (len(rest) + 1) // 2)
         return
     run.waiting_resources.update(outcome=outcome, run=run, next_run=None)
-    if missed := [each for each in resources if report.items and each.name not in {i.name for i in report.items}]:
+    models = (each for each in resources if each.kind != "table")
+    if missed := [each for each in models if report.items and each.name not in {i.name for i in report.items}]:
         Resource.objects.filter(pk__in=[each.pk for each in missed]).update(outcome=Outcome.UNREADABLE)
+    # Reviewed SQL that a push left sound is no direct push, and nor is a table whose tests hold.
+    sound = run.judged_resources.filter(Q(change_set__isnull=False) | Q(kind="table")).exclude(
+        outcome__in=Resource.WARNINGS
+    )
+    sound.update(outcome="", run=None)
     for resource in resources:
         if outcome in Resource.WARNINGS and resource.outcome != outcome:
             warn(environment, resource, outcome)
 
 
 def warn(environment: Environment, resource: Resource, outcome: Outcome) -> None:
-    audit(SERVER, "resource.warned", environment, name=resource.name, outcome=outcome, commit=resource.commit)
+    moved = changed({"outcome": resource.outcome}, {"outcome": outcome})
+    named = {"name": resource.name, "commit": resource.pushed_in}
+    audit(SERVER, "resource.warned", environment, **named, outcome=outcome, changes=moved)
     events.new_warning(environment, resource, outcome)
 
 

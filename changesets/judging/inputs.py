@@ -1,17 +1,19 @@
 """What a result depends on. The policy and `redline.yml` are in the tip."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
 from django.utils import timezone
 
-from changesets.models import ArtifactUpload, ChangeSet, Environment, MetabaseUpload
-from changesets.rights import grants_by_account
+from changesets.access.rights import grants_by_account
+from changesets.judging.artifacts import uploads_serving
+from changesets.models import ChangeSet, Environment, MetabaseUpload
+from changesets.repository.folders import TOP
+from gates.common.serial import from_json
 from gates.grants import EVERYTHING, Grants
 from gates.models import PlaneRecord, Run
 from gates.release import RELEASE
-from gates.serial import from_json
 
 
 @dataclass(frozen=True)
@@ -20,14 +22,18 @@ class Inputs:
     head: str
     tip: str
     grants: tuple[str, ...] = EVERYTHING.patterns
-    # The plane's fingerprint, and the digests of uploads.
+    # The plane's fingerprint, and the digests of uploads. The head's artifacts are those of the merge.
     plane: str = ""
     head_artifacts: str = ""
     base_artifacts: str = ""
     metabase: str = ""
-    # The other environments' tips. None in a run that had no need of them.
+    # The other environments' tips, as `tip:folder` below the top. None in a run that had no need of them.
     elsewhere: dict[str, str] | None = None
     release: str = ""
+    # The environment's. None in a run from before folders were kept, which so reads as stale.
+    folder: str | None = None
+    # Where the project was found in the judged tree. The report's paths start there.
+    judged_folder: str = field(default=TOP, compare=False)
 
 
 def inputs_in(run: Run) -> Inputs | None:
@@ -46,7 +52,8 @@ def current_inputs(change_sets: Sequence[ChangeSet]) -> dict[str, Inputs]:
     environments = {environment.pk: environment for environment in Environment.objects.all()}
     grants = grants_by_account(change_set.author_id for change_set in change_sets)
     planes = _planes()
-    trees = {each.revision.tree for each in change_sets} | {each.tip_tree for each in environments.values()}
+    # Only a run knows the merged tree. If it merged other commits than today's, it is stale whatever was uploaded.
+    trees = {each.revision.run.tree for each in change_sets} | {each.tip_tree for each in environments.values()}
     artifacts = _artifacts(trees)
     snapshots = {upload.environment_id: upload for upload in MetabaseUpload.objects.defer("content")}
     found = {}
@@ -57,11 +64,12 @@ def current_inputs(change_sets: Sequence[ChangeSet]) -> dict[str, Inputs]:
             tip=environment.tip,
             grants=grants.get((environment.pk, change_set.author_id), Grants()).patterns,
             plane=planes.get(environment.name, environment.plane_file),
-            head_artifacts=artifacts.get((environment.pk, revision.tree), ""),
+            head_artifacts=artifacts.get((environment.pk, revision.run.tree), ""),
             base_artifacts=artifacts.get((environment.pk, environment.tip_tree), ""),
             metabase=_snapshot(snapshots.get(environment.pk), environment),
-            elsewhere={other.name: other.tip for other in environments.values() if other is not environment},
+            elsewhere={other.name: _place(other) for other in environments.values() if other is not environment},
             release=RELEASE,
+            folder=environment.folder,
         )
     return found
 
@@ -78,7 +86,16 @@ def inputs_of_branch(environment: Environment) -> Inputs:
         plane=_planes().get(environment.name, environment.plane_file),
         head_artifacts=_artifacts({environment.tip_tree}).get((environment.pk, environment.tip_tree), ""),
         release=RELEASE,
+        folder=environment.folder,
     )
+
+
+def folder_judged_by(run: Run) -> str:
+    return inputs.judged_folder if (inputs := inputs_in(run)) else TOP
+
+
+def _place(environment: Environment) -> str:
+    return environment.tip if environment.folder in ("", TOP) else f"{environment.tip}:{environment.folder}"
 
 
 def _planes() -> dict[str, str]:
@@ -86,8 +103,7 @@ def _planes() -> dict[str, str]:
 
 
 def _artifacts(trees: set[str]) -> dict[tuple[int, str], str]:
-    rows = ArtifactUpload.objects.filter(tree__in=trees).values_list("environment_id", "tree", "digest")
-    return {(environment, tree): digest for environment, tree, digest in rows}
+    return {key: served.digest for key, served in uploads_serving(trees).items()}
 
 
 def _snapshot(upload: MetabaseUpload | None, environment: Environment) -> str:

@@ -3,12 +3,16 @@
 import zlib
 from dataclasses import dataclass, replace
 
+from changesets.access.lookup import mirror_of
+from changesets.judging.artifacts import digest_for
 from changesets.judging.inputs import Inputs
-from changesets.lookup import mirror_of
 from changesets.models import ArtifactUpload, Environment, MetabaseUpload
-from gates.cache import SizedCache
+from changesets.repository.folders import TOP
+from changesets.repository.sides import sides
+from changesets.syncing.project_folder import folder_of_tip, folders_of_change
+from gates.common.cache import SizedCache
 from gates.grants import Grants
-from gates.project.proposal import Artifacts, Metabase, Request
+from gates.project.proposal import Artifacts, Commits, Metabase, Request
 from gates.project.tree import Tree
 from gates.report.document import Obstacle
 
@@ -24,7 +28,7 @@ class Prepared:
 
 
 def prepare_merge(environment: Environment, inputs: Inputs) -> Prepared | Obstacle:
-    """Raises GitError."""
+    """Raises GitError and NoProject."""
     if not inputs.head or not inputs.tip:
         return "branch_missing"
     mirror = mirror_of(environment)
@@ -33,7 +37,14 @@ def prepare_merge(environment: Environment, inputs: Inputs) -> Prepared | Obstac
     if merged is None:
         return "conflict"
     commits = mirror.commits([inputs.head, inputs.tip])
-    base, head = mirror.tree(commits[inputs.tip].tree), mirror.tree_near(merged, commits[inputs.tip].tree)
+    old_folder, new_folder = folders_of_change(mirror, _as_in(environment, inputs), inputs.tip, merged)
+    base, head = sides(mirror, commits[inputs.tip].tree, merged, old_folder, new_folder)
+    inputs = replace(
+        inputs,
+        judged_folder=new_folder,
+        head_artifacts=digest_for(environment, mirror, merged, head),
+        base_artifacts=digest_for(environment, mirror, commits[inputs.tip].tree, base),
+    )
     if not _touches_overlays(base, head):
         inputs = replace(inputs, elsewhere=None)
     request = Request(
@@ -44,22 +55,24 @@ def prepare_merge(environment: Environment, inputs: Inputs) -> Prepared | Obstac
         elsewhere=_elsewhere(environment, inputs),
         head_artifacts=artifacts_with(inputs.head_artifacts),
         base_artifacts=artifacts_with(inputs.base_artifacts),
-        up_to_date=merged == commits[inputs.head].tree,
+        commits=Commits(inputs.tip, inputs.head, merged != commits[inputs.head].tree, old_folder, new_folder),
         metabase=_snapshot(environment) if inputs.metabase else None,
     )
     return Prepared(request, inputs, merged)
 
 
 def prepare_branch(environment: Environment, inputs: Inputs, names: frozenset[str] | None) -> Prepared | Obstacle:
-    """Raises GitError."""
+    """Raises GitError and NoProject."""
     if not inputs.tip:
         return "branch_missing"
     mirror = mirror_of(environment)
     mirror.fetch([inputs.tip])
     tree = mirror.commits([inputs.tip])[inputs.tip].tree
-    artifacts = artifacts_with(inputs.head_artifacts)
-    request = Request(head=mirror.tree(tree), environment=environment.name, only=names, head_artifacts=artifacts)
-    return Prepared(request, inputs, tree)
+    folder = folder_of_tip(mirror, _as_in(environment, inputs), inputs.tip)
+    files = mirror.tree(tree, folder)
+    digest = digest_for(environment, mirror, tree, files)
+    request = Request(files, environment=environment.name, only=names, head_artifacts=artifacts_with(digest))
+    return Prepared(request, replace(inputs, judged_folder=folder, head_artifacts=digest), tree)
 
 
 def artifacts_with(digest: str) -> Artifacts | None:
@@ -72,6 +85,11 @@ def artifacts_with(digest: str) -> Artifacts | None:
         return None
     artifacts = Artifacts(zlib.decompress(upload.manifest), zlib.decompress(upload.catalog) if upload.catalog else None)
     return _uploads.put(digest, artifacts, len(artifacts.manifest) + len(artifacts.catalog or b""))
+
+
+def _as_in(environment: Environment, inputs: Inputs) -> Environment:
+    """The row may be of another moment than the inputs, and a result must be of its inputs alone."""
+    return Environment(name=environment.name, folder=inputs.folder or "")
 
 
 def _snapshot(environment: Environment) -> Metabase | None:
@@ -91,8 +109,9 @@ def _elsewhere(environment: Environment, inputs: Inputs) -> dict[str, Tree]:
     trees = {}
     for other in Environment.objects.exclude(pk=environment.pk):
         trees[other.name] = Tree()
-        if tip := (inputs.elsewhere or {}).get(other.name):
+        tip, _, folder = (inputs.elsewhere or {}).get(other.name, "").partition(":")
+        if tip:
             mirror = mirror_of(other)
             mirror.fetch([tip])
-            trees[other.name] = mirror.tree(tip)
+            trees[other.name] = mirror.tree(tip, folder or TOP)
     return trees

@@ -5,6 +5,7 @@ from django.db import models
 from django.utils import timezone
 
 from changesets.models.environment import Environment
+from gates.grants import is_several_patterns
 
 
 class Role(models.TextChoices):
@@ -18,7 +19,7 @@ class Role(models.TextChoices):
         return list(Role).index(self) >= list(Role).index(other)
 
 
-class Scope(models.TextChoices):
+class TokenScope(models.TextChoices):
     """What a token may be used for, within its owner's roles. Every token may read."""
 
     READ = "read", "Read"
@@ -70,6 +71,11 @@ class Grant(models.Model):
 
     def __str__(self) -> str:
         return f"{self.group}: {self.pattern}"
+
+    @property
+    def is_several(self) -> bool:
+        """Earlier releases stored such a one."""
+        return is_several_patterns(self.pattern)
 
 
 class Token(models.Model):

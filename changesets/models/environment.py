@@ -19,11 +19,17 @@ class Environment(models.Model):
     # May hold a password. Show `repository` instead.
     repository_url = models.TextField()
     branch = models.CharField(max_length=255, default="main")
+    # The project's, from the repository's top, which is ".". It follows a move. Empty until it has been found.
+    folder = models.TextField(blank=True, default="")
     # A plane that the workers run themselves. Empty: the one that announces itself, if any does.
     plane_file = models.TextField(blank=True)
     required_approvals = models.PositiveSmallIntegerField(default=1)
     allow_self_approval = models.BooleanField(default=False)
+    # Over a revision whose own diff is unchanged, as after a rebase.
+    keep_approvals = models.BooleanField(default=False)
     metabase_stale_hours = models.PositiveIntegerField(default=24)
+    # How long the report of a superseded revision stays. 0 is for ever.
+    keep_reports_days = models.PositiveIntegerField(default=0)
     # Signs the git host's calls.
     webhook_secret = models.CharField(max_length=128, default=new_secret)
     created_at = models.DateTimeField(default=timezone.now)
@@ -36,6 +42,8 @@ class Environment(models.Model):
     next_sync_at = models.DateTimeField(default=timezone.now)
     # The tip that `resources` describes. Emptied to have the branch read again.
     scanned_tip = models.CharField(max_length=64, blank=True)
+    # The last tip whose project could be read. What was pushed since has yet to be followed to its readers.
+    followed_tip = models.CharField(max_length=64, blank=True, default="")
     # Something moved that results depend on, and a worker has yet to look for the stale ones.
     inputs_moved = models.BooleanField(default=True)
 
@@ -51,7 +59,7 @@ class Environment(models.Model):
 
 
 class ArtifactUpload(models.Model):
-    """dbt's artifacts, compressed. They belong to a tree, so they also serve the merge that has the same files."""
+    """dbt's artifacts, compressed. They belong to a tree, so they serve any commit or merge with the same files."""
 
     environment = models.ForeignKey(Environment, models.CASCADE, related_name="artifacts")
     tree = models.CharField(max_length=64)
@@ -60,12 +68,26 @@ class ArtifactUpload(models.Model):
     manifest = models.BinaryField()
     catalog = models.BinaryField(null=True)
     uploaded_at = models.DateTimeField(default=timezone.now)
+    # dbt's id of the compile. Empty if the manifest names none, or an earlier release stored it.
+    invocation = models.CharField(max_length=64, blank=True, default="")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["environment", "tree"], name="one_upload_for_a_tree")]
 
     def __str__(self) -> str:
         return f"artifacts of {self.commit}"
+
+
+class DbtTree(models.Model):
+    """A tree that holds a dbt project. Trees with the same `sources` compile alike, so they share their artifacts."""
+
+    tree = models.CharField(max_length=64, primary_key=True)
+    # A digest of all its files but those that dbt cannot read.
+    sources = models.CharField(max_length=64, db_index=True)
+    seen_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"tree {self.tree}"
 
 
 class MetabaseUpload(models.Model):

@@ -1,5 +1,7 @@
 """What is on an environment's branch, and how it got there."""
 
+from datetime import datetime
+
 from django.db import models
 from django.utils import timezone
 
@@ -12,6 +14,8 @@ class Resource(models.Model):
     # The kind of a row that stands for a file that does not load.
     BROKEN_FILE = "file"
     WARNINGS = (Outcome.FAILED, Outcome.UNREADABLE, Outcome.COULD_NOT_RUN)
+    BLOCKS = "Every change set is blocked, but for one that mends this file."
+    BLOCKS_NOTHING = "This is advice: nothing is held up."
 
     environment = models.ForeignKey(Environment, models.CASCADE, related_name="resources")
     name = models.TextField()
@@ -30,7 +34,17 @@ class Resource(models.Model):
     # The applied change set that its SQL came from.
     change_set = models.ForeignKey(ChangeSet, models.PROTECT, null=True, related_name="resources")
 
-    # The rest is set only for an asset or view whose SQL was pushed straight to the branch.
+    # An `inspection.Declaration`. None for an exposure or a broken file.
+    declaration = models.JSONField(null=True)
+    # The last direct push that left this SQL alone, but changed its declaration or something that it stands on.
+    affected_by = models.CharField(max_length=64, blank=True, default="")
+    affected_at = models.DateTimeField(null=True)
+    # The tip before the pushes that it is judged for: what failed there already is not their doing.
+    pushed_onto = models.CharField(max_length=64, blank=True, default="")
+    # For a broken file: no change set passes but one that mends it.
+    blocks = models.BooleanField(default=False)
+
+    # The rest is set only for a model whose SQL was pushed straight to the branch, or that such a push broke.
     outcome = models.CharField(max_length=16, choices=Outcome, blank=True)
     # The run that gave the outcome, and the one under way. Several resources may share one.
     run = models.ForeignKey(Run, models.PROTECT, null=True, related_name="judged_resources")
@@ -46,7 +60,16 @@ class Resource(models.Model):
 
     @property
     def is_direct(self) -> bool:
-        return bool(self.outcome)
+        return bool(self.outcome) and self.change_set_id is None
+
+    @property
+    def pushed_in(self) -> str:
+        """The commit that its outcome is owed to."""
+        return self.affected_by or self.commit
+
+    @property
+    def pushed_at(self) -> datetime:
+        return self.affected_at or self.changed_at
 
     @property
     def is_warning(self) -> bool:

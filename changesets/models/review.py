@@ -21,6 +21,15 @@ class ChangeSet(models.Model):
         APPLIED = "applied"
         CLOSED = "closed"
 
+    class Merged(models.TextChoices):
+        MERGE_COMMIT = "merge_commit"
+        FAST_FORWARD = "fast_forward"
+        REWRITTEN = "squash_or_rebase"
+        # The commit that brought it also brought changes that no change set has.
+        WITH_MORE = "with_more"
+        BENEATH = "beneath"
+        UNKNOWN = "unknown"
+
     IN_REVIEW = (State.SUBMITTED, State.APPROVED)
     OPEN = (State.DRAFT, *IN_REVIEW)
 
@@ -40,6 +49,14 @@ class ChangeSet(models.Model):
     applied_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
     updated_at = models.DateTimeField(default=timezone.now)
+    # How it went in, if not by an Apply of its own. These three mean nothing while it is open.
+    merged = models.CharField(max_length=16, choices=Merged, blank=True, default="")
+    merged_commit = models.CharField(max_length=64, blank=True, default="")
+    merged_beneath = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
+    # What was asked for and given when it was applied. None if an earlier release applied it.
+    approvals = models.JSONField(null=True)
+    # For a fork's branch, where the repository has its head. `branch` then holds a colon, as no branch's name can.
+    fork_ref = models.TextField(blank=True, default="")
 
     class Meta:
         indexes = [
@@ -69,6 +86,12 @@ class ChangeSet(models.Model):
 
 
 class Revision(models.Model):
+    class Whole(models.TextChoices):
+        # For one run.
+        ASKED = "asked"
+        # Such a run refused it, so every run is one until it passes.
+        HELD = "held"
+
     change_set = models.ForeignKey(ChangeSet, models.CASCADE, related_name="revisions")
     number = models.PositiveIntegerField()
     head = models.CharField(max_length=64)
@@ -78,10 +101,14 @@ class Revision(models.Model):
     earlier_tip = models.CharField(max_length=64, blank=True)
     # The latest. Any other run of this revision counts for nothing.
     run = models.OneToOneField(Run, models.PROTECT, related_name="revision")
+    # The latest that gave a verdict on the change itself. Once the target branch holds the change, no run can.
+    last_judged = models.ForeignKey(Run, models.PROTECT, null=True, related_name="last_judged_of")
     # Of the latest run that got so far as to list them.
     items = models.JSONField(default=list)
     # The plane's gates that failed and have not passed since, as their results.
     failures = models.JSONField(default=list)
+    # Why its run uses all the data, whatever the plane file's bound. Empty if it does not.
+    whole = models.CharField(max_length=8, choices=Whole, blank=True, default="")
     # The last verdict that was recorded in the timeline.
     sentence = models.TextField(blank=True)
     created_at = models.DateTimeField(default=timezone.now)
@@ -95,6 +122,21 @@ class Revision(models.Model):
         return f"revision {self.number}"
 
 
+class PlaneAnswer(models.Model):
+    """The last that the plane gave for a change set. No page shows it, and it may be dropped at any time."""
+
+    change_set = models.OneToOneField(ChangeSet, models.CASCADE, primary_key=True, related_name="+")
+    # The run's, and that of the plane which answered.
+    question = models.CharField(max_length=64)
+    fingerprint = models.CharField(max_length=128)
+    # JSON as text, as a run's report is.
+    outcomes = models.TextField()
+    read_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"answer for {self.pk}"
+
+
 class Review(models.Model):
     class Kind(models.TextChoices):
         APPROVAL = "approval"
@@ -106,6 +148,11 @@ class Review(models.Model):
     body = models.TextField(blank=True)
     created_at = models.DateTimeField(default=timezone.now)
     voided_at = models.DateTimeField(null=True)
+    # For an approval that was carried over: the revision that the reviewer saw, and whether its own has yet to pass.
+    carried_from = models.ForeignKey(Revision, models.CASCADE, null=True, related_name="+")
+    awaits_pass = models.BooleanField(default=False)
+    # What was approved, which stays when the revision is judged again. None from an earlier release.
+    run = models.ForeignKey(Run, models.PROTECT, null=True, related_name="approvals")
 
     def __str__(self) -> str:
         return f"{self.kind} by {self.reviewer}"
@@ -128,6 +175,11 @@ class Comment(models.Model):
     blob = models.CharField(max_length=64, blank=True)
     quoted = models.TextField(blank=True)
     created_at = models.DateTimeField(default=timezone.now)
+    # The few lines above the quoted one.
+    context = models.JSONField(default=list)
+    # The first comment of its thread. That one alone says whether the thread is resolved.
+    reply_to = models.ForeignKey("self", models.CASCADE, null=True, related_name="replies")
+    resolved_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
 
     class Meta:
         ordering = ["id"]
@@ -147,6 +199,12 @@ class Application(models.Model):
     started_at = models.DateTimeField(default=timezone.now)
     # The push ended with no clear answer, so the commit may yet turn up on the branch.
     in_doubt = models.BooleanField(default=False)
+    # Those that allowed it, for the change set to keep.
+    approvals = models.JSONField(null=True)
+    # Where the push was refused: what a worker is to merge in its place, when it asked the host, and why that failed.
+    pull_request = models.ForeignKey("PullRequest", models.CASCADE, null=True, related_name="applications")
+    asked_at = models.DateTimeField(null=True)
+    refusal = models.TextField(blank=True, default="")
 
     def __str__(self) -> str:
         return f"push of {self.commit}"

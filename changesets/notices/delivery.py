@@ -13,11 +13,13 @@ from django.core.mail import EmailMessage
 from django.utils import timezone
 
 from changesets.models import Destination, Notice
+from changesets.notices.causes import cause_of, cause_of_status
 from gates.errors import PlainError
 from gates.release import RELEASE
 
 # The wait after each failed attempt: about nine hours in all.
 BACK_OFF_SECONDS = (5, 30, 120, 600, 1800, 7200, 21600)
+MOST_ATTEMPTS = len(BACK_OFF_SECONDS) + 1
 _TIMEOUT_SECONDS = 10
 # How long a worker has a notice to itself.
 _LEASE = timedelta(seconds=60)
@@ -43,9 +45,10 @@ def _try(notice: Notice) -> bool:
     try:
         (_mail if notice.destination.kind == Destination.Kind.EMAIL else _call)(notice)
     except Exception as error:
-        # Other errors' text may hold the destination's address, which is often a secret.
-        cause = str(error) if isinstance(error, PlainError) else f"It could not be sent ({type(error).__name__})."
-        if notice.attempts > len(BACK_OFF_SECONDS):
+        cause = cause_of(error)
+        if isinstance(error, smtplib.SMTPRecipientsRefused):
+            row.update(recipients=list(error.recipients))  # any others have it
+        if notice.attempts >= MOST_ATTEMPTS:
             row.update(state=Notice.State.FAILED, error=cause)
         else:
             row.update(error=cause, due_at=timezone.now() + timedelta(seconds=BACK_OFF_SECONDS[notice.attempts - 1]))
@@ -56,12 +59,9 @@ def _try(notice: Notice) -> bool:
 
 def _mail(notice: Notice) -> None:
     if not settings.EMAIL_HOST:
-        raise PlainError("No mail server is set up.")
+        raise PlainError("No mail server is set up. Set EMAIL_URL where the workers run.")
     subject = f"[Redline] {' '.join(notice.subject.split())}"[:200]
-    try:
-        EmailMessage(subject, f"{notice.text}\n\n{_link(notice)}\n", to=notice.recipients).send()
-    except smtplib.SMTPResponseException as error:
-        raise PlainError(f"The mail server answered {error.smtp_code}.") from None
+    EmailMessage(subject, f"{notice.text}\n\n{_link(notice)}\n", to=notice.recipients).send()
 
 
 def _call(notice: Notice) -> None:
@@ -86,7 +86,7 @@ def _call(notice: Notice) -> None:
     url = notice.destination.address
     with httpx.stream("POST", url, content=body, headers=headers, timeout=_TIMEOUT_SECONDS) as reply:
         if not reply.is_success:
-            raise PlainError(f"The receiver answered {reply.status_code}.")
+            raise PlainError(cause_of_status(reply.status_code))
 
 
 def _link(notice: Notice) -> str:

@@ -2,14 +2,15 @@
 
 import hashlib
 from collections.abc import Iterable
+from copy import copy
 
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
 
-from changesets.approvals import is_own
+from changesets.access.rights import people_with
 from changesets.models import ChangeSet, Destination, Environment, Notice, Resource, Role, Topic
-from changesets.rights import people_with
-from changesets.text import storable, storable_json
+from changesets.review.approvals import is_own
+from changesets.storage.text import storable, storable_json
 from gates.models import Outcome
 from gates.report.document import Answer
 from gates.report.ruling import Notification
@@ -35,7 +36,7 @@ def policy_notified(change_set: ChangeSet, notification: Notification) -> None:
     by_name = {_folded(destination.name): destination for destination in subscribed}
     named = by_name.get(_folded(notification.target)) or by_name.get(_folded(notification.channel))
     key = hashlib.sha256(ascii((change_set.pk, notification)).encode()).hexdigest()
-    if subscribed and not Notice.objects.filter(key=key).exists():
+    if subscribed and not Notice.objects.filter(key=key).exclude(state=Notice.State.FAILED, attempts=0).exists():
         facts = {"rule": notification.rule, "channel": notification.channel, "target": notification.target}
         admins = people_with(change_set.environment, Role.ADMIN)
         destinations = [named] if named else subscribed
@@ -43,18 +44,24 @@ def policy_notified(change_set: ChangeSet, notification: Notification) -> None:
 
 
 def new_warning(environment: Environment, resource: Resource, outcome: Outcome) -> None:
-    text = (
-        f"SQL was pushed straight to {environment.branch}, and did not pass the gates ({outcome.label.lower()}). "
-        "This is advice: nothing is held up."
-    )
+    branch, how = environment.branch, outcome.label.lower()
+    if resource.kind == Resource.BROKEN_FILE:
+        what = f"On {branch}, this file is missing or does not load."
+    elif resource.affected_by:
+        what = f"Since a push straight to {branch}, this does not pass the gates ({how})."
+    elif resource.change_set_id:
+        what = f"This came by a change set, and no longer passes the gates on {branch} ({how})."
+    else:
+        what = f"SQL was pushed straight to {branch}, and did not pass the gates ({how})."
+    text = f"{what} {Resource.BLOCKS if resource.blocks else Resource.BLOCKS_NOTHING}"
     notice = Notice(
         topic=Topic.NEW_WARNING,
         subject=f"Warning in {environment.name}: {resource.name}",
         text=text,
         path="/warnings/",
-        facts={"resource": resource.name, "outcome": outcome, "commit": resource.commit},
+        facts={"resource": resource.name, "outcome": outcome, "commit": resource.pushed_in, "blocks": resource.blocks},
     )
-    post(notice, _subscribed(environment, Topic.NEW_WARNING), people_with(environment, Role.ADMIN))
+    _post_event(notice, _subscribed(environment, Topic.NEW_WARNING), people_with(environment, Role.ADMIN))
 
 
 def post(notice: Notice, destinations: Iterable[Destination], people: Iterable[User] | QuerySet[User]) -> None:
@@ -69,6 +76,24 @@ def post(notice: Notice, destinations: Iterable[Destination], people: Iterable[U
             if not notice.recipients:
                 continue
         notice.save()
+
+
+def _post_event(notice: Notice, destinations: list[Destination], people: Iterable[User]) -> None:
+    """A copy that has nobody to go to is kept as failed, so that an admin can see why nothing came."""
+    concerned = list(people) if destinations else []
+    for destination in destinations:
+        copied = copy(notice)
+        post(copied, [destination], concerned)
+        if copied.pk is None and not (notice.key and destination.notices.filter(key=notice.key).exists()):
+            copied.state, copied.error = Notice.State.FAILED, _nobody_to_write_to(concerned)
+            copied.save()
+
+
+def _nobody_to_write_to(concerned: list[User]) -> str:
+    if not concerned:
+        return "It had nobody to go to: no active account is concerned, and the destination names no address."
+    names = sorted({user.username for user in concerned})
+    return f"It had nobody to go to: there is no e-mail address for {', '.join(names[:10])}{'…' * (len(names) > 10)}."
 
 
 def _about(
@@ -90,7 +115,7 @@ def _about(
         path=f"/change-sets/{change_set.pk}/",
         facts=storable_json(facts),
     )
-    post(notice, destinations, people)
+    _post_event(notice, destinations, people)
 
 
 def _subscribed(environment: Environment, topic: Topic) -> list[Destination]:

@@ -4,13 +4,25 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from django.contrib.auth.models import Group, User
-from django.db.models import Count, Prefetch, QuerySet
+from django.db.models import Count, F, Prefetch, QuerySet
 
-from changesets.actor import Actor
+from changesets.access.actor import Actor
+from changesets.access.lookup import find_environment
+from changesets.access.rights import environments_with, is_site_admin, require_site_admin, roles_of
 from changesets.errors import Forbidden
-from changesets.lookup import find_environment
-from changesets.models import Destination, Environment, Grant, Membership, MetabaseUpload, Notice, Role, Scope, Token
-from changesets.rights import environments_with, is_site_admin, require_site_admin, roles_of
+from changesets.models import (
+    AuditEvent,
+    Destination,
+    Environment,
+    GitHost,
+    Grant,
+    Membership,
+    MetabaseUpload,
+    Notice,
+    Role,
+    Token,
+    TokenScope,
+)
 from gates.models import PlaneRecord, Run, WorkerRecord
 
 
@@ -70,7 +82,7 @@ def workers(actor: Actor) -> list[WorkerRecord]:
 
 
 def environment_settings(actor: Actor, name: str) -> EnvironmentSettings:
-    environment = find_environment(actor, name, Role.ADMIN, Scope.ADMIN)
+    environment = find_environment(actor, name, Role.ADMIN, TokenScope.ADMIN)
     return EnvironmentSettings(
         environment=environment,
         health=next(each for each in health(actor) if each.environment == environment),
@@ -84,11 +96,53 @@ def environment_settings(actor: Actor, name: str) -> EnvironmentSettings:
     )
 
 
+def warnings_are_moving(actor: Actor) -> bool:
+    """Whether a push to a branch that the actor administers has yet to be read, or judged."""
+    own = Environment.objects.filter(pk__in=environments_with(actor, Role.ADMIN))
+    # In this order: reading a branch ends by queueing its pushes.
+    unread = own.filter(sync_error="").exclude(tip="").exclude(scanned_tip=F("tip"))
+    return unread.exists() or own.filter(resources__next_run__isnull=False).exists()
+
+
+def webhook_secrets_made(environment: Environment) -> int:
+    made = AuditEvent.objects.filter(environment=environment.name, action="environment.webhook_secret_rotated")
+    return made.filter(at__gte=environment.created_at).count()
+
+
+def git_hosts(actor: Actor) -> QuerySet[GitHost]:
+    """`token` is not for showing."""
+    hosts = GitHost.objects.in_use().filter(environment__in=administered(actor))
+    return hosts.select_related("environment", "comment_group").order_by("environment__name")
+
+
+def host_tokens_given(environment: Environment) -> int:
+    events = AuditEvent.objects.filter(environment=environment.name, action__in=("git_host.added", "git_host.updated"))
+    return events.filter(at__gte=environment.created_at, detail__changes__has_key="token").count()
+
+
 def people(actor: Actor) -> QuerySet[User]:
     """For any admin, to give roles to. An agent has the attribute `agent`."""
     administered(actor)
-    roles = Prefetch("memberships", Membership.objects.select_related("environment"))
-    return User.objects.select_related("agent").prefetch_related("groups", roles).order_by("username")
+    held = Membership.objects.select_related("environment", "group")
+    roles, through = Prefetch("memberships", held), Prefetch("groups__memberships", held)
+    accounts = User.objects.select_related("agent", "host_login")
+    return accounts.prefetch_related(roles, "groups", through).order_by("username")
+
+
+def roles_held(user: User) -> list[Membership]:
+    """Of one of `people`: their own, and those of their groups."""
+    held = [*user.memberships.all(), *(each for group in user.groups.all() for each in group.memberships.all())]
+    return sorted(held, key=lambda each: (each.environment.name, -Role.values.index(each.role), str(each.group or "")))
+
+
+def side_effects(before: User, after: User) -> list[str]:
+    """What came with a change to an account, in sentences."""
+    sentences = []
+    if before.is_superuser != after.is_superuser:
+        sentences.append(f"It {'is in' if after.is_superuser else 'is not in'} the group admins now.")
+    if before.is_active != after.is_active:
+        sentences.append("It is signed out, and its tokens are revoked for good.")
+    return sentences
 
 
 def groups(actor: Actor) -> QuerySet[Group]:

@@ -7,18 +7,19 @@ from datetime import datetime
 from django.db import DatabaseError
 from django.db.models import Exists, OuterRef
 
-from changesets.actor import Actor
-from changesets.approvals import Approvals
+from changesets.access.actor import Actor
+from changesets.access.lookup import find_change_set
+from changesets.access.rights import grants_of
 from changesets.judging.asking import ask
 from changesets.judging.inputs import inputs_in
-from changesets.judging.standing import Standing, standing_of
-from changesets.lookup import find_change_set
+from changesets.judging.status import RunStatus, standing_of
 from changesets.models import ChangeSet, Comment, Review, Revision
-from changesets.offers import Offer, Offers
-from changesets.rights import grants_of
+from changesets.queries.pulls import Linked, pull_requests_of
+from changesets.review.allowed_actions import ActionState, AllowedActions
+from changesets.review.approvals import Approvals
 from gates.models import Outcome, Run
 from gates.report.document import Report
-from gates.visibility import cut_for
+from gates.report.visibility import cut_for
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,8 @@ class Judged:
     has_base_artifacts: bool
     # None while it runs.
     at: datetime | None
+    # Set where Dry run and Differential are those of an earlier run, which asked the plane the very same.
+    data_read_at: datetime | None = None
 
 
 @dataclass(frozen=True)
@@ -45,18 +48,32 @@ class Detail:
     # None until a worker has started on the present inputs.
     judged: Judged | None
     approvals: Approvals
-    # By action: submit, approve, request_changes, apply, close, reopen, describe, edit, comment.
-    offers: dict[str, Offer]
-    # The number of the latest revision that the viewer reviewed or commented on.
+    # For each of ACTIONS.
+    offers: dict[str, ActionState]
+    # The number of the latest revision that the viewer reviewed or, with no review, the first that they commented on.
     last_reviewed: int | None
+    submit_costs_approval: bool = False
+    pull_request: Linked | None = None
 
 
-ACTIONS = ("submit", "approve", "request_changes", "apply", "close", "reopen", "describe", "edit", "comment")
+ACTIONS = (
+    "submit",
+    "approve",
+    "request_changes",
+    "apply",
+    "close",
+    "reopen",
+    "describe",
+    "edit",
+    "comment",
+    "run_whole",
+    "check_again",
+)
 
 
 def detail(actor: Actor, change_set_id: str) -> Detail:
     change_set = find_change_set(actor, change_set_id, with_report=True)
-    offers = Offers(actor, change_set)
+    offers = AllowedActions(actor, change_set)
     _hurry(change_set, offers.standing)
     return Detail(
         change_set=change_set,
@@ -67,6 +84,8 @@ def detail(actor: Actor, change_set_id: str) -> Detail:
         approvals=offers.approvals,
         offers={action: getattr(offers, action) for action in ACTIONS},
         last_reviewed=_last_reviewed(actor, change_set),
+        submit_costs_approval=offers.submit_costs_approval,
+        pull_request=pull_requests_of([change_set]).get(change_set.pk),
     )
 
 
@@ -82,14 +101,14 @@ def revisions(actor: Actor, change_set_id: str) -> list[Revision]:
     return list(find_change_set(actor, change_set_id).revisions.defer("items", "failures"))
 
 
-def _cut(actor: Actor, change_set: ChangeSet, standing: Standing) -> Report:
+def _cut(actor: Actor, change_set: ChangeSet, standing: RunStatus) -> Report:
     # An author's own items are theirs to read only as judged under the grants that they have now.
     judged, grants = inputs_in(standing.run), grants_of(actor, change_set.environment)
     is_author = actor.user == change_set.author and judged is not None and set(judged.grants) <= set(grants.patterns)
     return cut_for(standing.report(), grants, is_author)
 
 
-def _hurry(change_set: ChangeSet, standing: Standing) -> None:
+def _hurry(change_set: ChangeSet, standing: RunStatus) -> None:
     """Somebody is looking, so a stale result goes to the front of the queue."""
     in_background = standing.run.stage == Run.Stage.QUEUED and standing.run.priority != Run.Priority.AWAITED
     if change_set.is_open and (standing.is_stale or in_background):
@@ -97,15 +116,17 @@ def _hurry(change_set: ChangeSet, standing: Standing) -> None:
             ask(change_set)
 
 
-def _judged(standing: Standing) -> Judged | None:
+def _judged(standing: RunStatus) -> Judged | None:
     run, inputs = standing.run, inputs_in(standing.run)
     if inputs is None or standing.is_stale:
         return None
     artifacts = bool(inputs.head_artifacts), bool(inputs.base_artifacts)
-    return Judged(inputs.head, inputs.tip, run.tree, inputs.release, *artifacts, run.finished_at)
+    return Judged(inputs.head, inputs.tip, run.tree, inputs.release, *artifacts, run.finished_at, run.data_read_at)
 
 
 def _last_reviewed(actor: Actor, change_set: ChangeSet) -> int | None:
-    reviewed = Review.objects.filter(revision=OuterRef("pk"), reviewer=actor.user)
-    commented = Comment.objects.filter(revision=OuterRef("pk"), author=actor.user)
-    return change_set.revisions.filter(Exists(reviewed) | Exists(commented)).values_list("number", flat=True).last()
+    """A comment is no sign of having read the rest, so it never moves the mark on."""
+    reviewed = Review.objects.filter(revision=OuterRef("pk"), reviewer=actor.user, carried_from=None)
+    commented = Comment.objects.filter(revision=OuterRef("pk"), author=actor.user, reply_to=None)
+    numbers = change_set.revisions.values_list("number", flat=True)
+    return numbers.filter(Exists(reviewed)).last() or numbers.filter(Exists(commented)).first()

@@ -1,34 +1,42 @@
 """Comments, and the timeline."""
 
+from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
-from difflib import SequenceMatcher
+from typing import Any
 
-from changesets.actor import Actor
-from changesets.comparison import compare, lines_of
-from changesets.lookup import find_change_set, mirror_of
+from changesets.access.actor import Actor
+from changesets.access.lookup import find_change_set
 from changesets.models import AuditEvent, ChangeSet, Comment
 from changesets.repository import GitError
+from changesets.review.following import Follower, Position
+from gates.common.words import in_a_row
 
 _TOLD = {
     "proposed": "proposed it",
+    "linked": "It follows pull request {number}",
     "revised": "A push made revision {revision}",
     "edited": "edited {path}",
     "described": "edited the title or description",
     "judged": "Revision {revision} was judged",
+    "whole_asked": "asked for a run of revision {revision} on all the data",
     "submitted": "submitted revision {revision}",
     "approved": "approved revision {revision}",
+    "approval_carried": "The approval by {reviewer} was carried over from revision {from_revision} to {revision}",
     "changes_requested": "requested changes to revision {revision}",
     "approvals_recounted": "The approvals were counted again, and it is now {state}",
     "sent_back": "It went back to draft",
     "commented": "commented",
+    "thread_resolved": "resolved the thread on {path}:{line}",
+    "thread_reopened": "reopened the thread on {path}:{line}",
     "applied": "applied it",
     "merged_on_host": "It was merged on the git host",
     "branch_deleted": "The branch was deleted",
     "branch_restored": "The branch came back",
     "closed": "closed it",
     "reopened": "reopened it",
+    "reports_removed": "The {reports} removed, at the age that an admin set",
 }
 
 
@@ -37,6 +45,15 @@ class PlacedComment:
     comment: Comment
     # Its line in the current whole diff. None for one on the whole, or on a line that has changed since.
     line: int | None
+    # Its file's name in that diff, and the line that took the place of its own.
+    path: str = ""
+    replaced_by: int | None = None
+    is_outdated: bool = False
+    replies: tuple[Comment, ...] = ()
+
+    @property
+    def starts_thread(self) -> bool:
+        return bool(self.comment.path) and self.comment.reply_to_id is None
 
 
 @dataclass(frozen=True)
@@ -59,11 +76,20 @@ def comments(actor: Actor, change_set_id: str) -> list[PlacedComment]:
     """Oldest first."""
     change_set = find_change_set(actor, change_set_id)
     made = _comments(change_set)
-    lines: dict[int, int | None] = {}
-    if on_lines := [comment for comment in made if comment.path]:
+    positions, replies = {}, defaultdict(list)
+    if firsts := [comment for comment in made if comment.path and not comment.reply_to_id]:
         with suppress(GitError):
-            lines = _follow(change_set, on_lines)
-    return [PlacedComment(comment, lines.get(comment.pk)) for comment in made]
+            follower = Follower(change_set)
+            positions = {comment.pk: follower.position(comment) for comment in firsts}
+    for comment in made:
+        replies[comment.reply_to_id].append(comment)
+    placed = []
+    for comment in made:
+        found = positions.get(comment.reply_to_id or comment.pk)
+        now = found or Position(comment.path)
+        is_outdated = found is not None and found.line is None
+        placed.append(PlacedComment(comment, now.line, now.path, now.replaced_by, is_outdated, (*replies[comment.pk],)))
+    return placed
 
 
 def timeline(actor: Actor, change_set_id: str) -> list[Moment]:
@@ -76,13 +102,24 @@ def timeline(actor: Actor, change_set_id: str) -> list[Moment]:
 
 
 def _comments(change_set: ChangeSet) -> list[Comment]:
-    made = Comment.objects.filter(revision__change_set=change_set).select_related("author", "revision")
+    made = Comment.objects.filter(revision__change_set=change_set).select_related("author", "revision", "resolved_by")
     return list(made.defer("revision__items", "revision__failures"))
+
+
+def _reports_in(detail: dict[str, Any]) -> str:
+    numbers = [str(number) for number in detail.get("removed", {}).get("reports_of_revisions", ())]
+    return (
+        f"reports of revisions {in_a_row(numbers)} were"
+        if numbers[1:]
+        else f"report of revision {''.join(numbers)} was"
+    )
 
 
 def _moment(event: AuditEvent, comment: Comment | None) -> Moment:
     kind, detail = event.action.removeprefix("change_set."), event.detail
-    told = _TOLD[kind].format(**detail)
+    told = _TOLD[kind].format_map(detail | {"reports": _reports_in(detail)})
+    if kind == "merged_on_host" and detail.get("merged") in (None, ChangeSet.Merged.BENEATH, ChangeSet.Merged.UNKNOWN):
+        told = "It went in beneath another change set" if detail.get("beneath") else "It reached the target branch"
     actor = "" if told[0].isupper() else event.actor or "Redline"
     text = comment.body if comment else detail.get("body") or detail.get("reason") or ""
     return Moment(
@@ -95,26 +132,3 @@ def _moment(event: AuditEvent, comment: Comment | None) -> Moment:
         detail,
         comment,
     )
-
-
-def _follow(change_set: ChangeSet, on_lines: list[Comment]) -> dict[int, int | None]:
-    mirror = mirror_of(change_set.environment)
-    differences = mirror.differences(*compare(change_set, change_set.revision))
-    now = {("old", each.old.path): each.old.id for each in differences if each.old}
-    now |= {("new", each.new.path): each.new.id for each in differences if each.new}
-    lines: dict[int, int | None] = {}
-    for comment in on_lines:
-        blob = now.get((comment.side, comment.path))
-        if blob == comment.blob:
-            lines[comment.pk] = comment.line
-        elif blob and comment.line:
-            with suppress(GitError):
-                mirror.fetch([comment.revision.head])
-                texts = mirror.blobs([comment.blob, blob])
-                lines[comment.pk] = _moved(comment.line, lines_of(texts[comment.blob]), lines_of(texts[blob]))
-    return lines
-
-
-def _moved(line: int, old: list[str], new: list[str]) -> int | None:
-    blocks = SequenceMatcher(None, old, new).get_matching_blocks()
-    return next((line - block.a + block.b for block in blocks if block.a < line <= block.a + block.size), None)

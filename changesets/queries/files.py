@@ -4,15 +4,25 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
+from changesets.access.actor import Actor
+from changesets.access.lookup import find_change_set, find_environment, find_revision, mirror_of
 from changesets.actions.common import using_git
-from changesets.actor import Actor
-from changesets.comparison import MAX_TEXT_BYTES, compare, editable_file, is_editable, text_of
-from changesets.lookup import find_change_set, find_environment, find_revision, mirror_of
 from changesets.models import ChangeSet
-from changesets.offers import Offers
 from changesets.repository.address import is_branch_name
 from changesets.repository.mirror import Mirror
 from changesets.repository.reading import SUBMODULE_MODE, Entry
+from changesets.review.allowed_actions import AllowedActions
+from changesets.review.diff_sides import (
+    MAX_TEXT_BYTES,
+    STRAY_BYTE,
+    editable_file,
+    exact_text_of,
+    is_editable,
+    submodule_text,
+    text_of,
+)
+from changesets.review.since import can_compare, changes_since
+from changesets.syncing.project_folder import folder_in
 
 # Past this, a diff's remaining files are listed without their text.
 MAX_DIFF_BYTES = 8 * 1024 * 1024
@@ -28,6 +38,13 @@ class FileChange:
     old: str | None
     new: str | None
     is_editable: bool
+    # Since an earlier revision: that one conflicts with the target branch in this file.
+    had_conflict: bool = False
+
+    @property
+    def has_stray_bytes(self) -> bool:
+        """Such as are not UTF-8. Each is a lone surrogate in the text."""
+        return any(STRAY_BYTE.search(text or "") for text in (self.old, self.new))
 
 
 @dataclass(frozen=True)
@@ -53,28 +70,39 @@ def files(actor: Actor, change_set_id: str, since: int | None = None) -> list[Fi
     mirror = mirror_of(change_set.environment)
     with using_git():
         earlier = None if since is None else find_revision(change_set, since)
-        differences = mirror.differences(*compare(change_set, change_set.revision, earlier))
+        found = changes_since(change_set, earlier)
+        differences = found.differences
         texts = _texts(mirror, [entry for each in differences for entry in (each.old, each.new) if entry])
+        folder = folder_in(mirror, change_set.environment, change_set.revision.head)
     changes = []
     for each in differences:
         old, new = each.old or each.new, each.new or each.old
         assert old and new
         both: Literal["changed", "renamed"] = "changed" if old.path == new.path else "renamed"
         sides = [texts.get(entry.id) if entry else "" for entry in (each.old, each.new)]
-        editable = each.new is not None and sides[1] is not None and is_editable(new)
+        editable = each.new is not None and sides[1] is not None and is_editable(new, folder)
         action = both if each.old and each.new else "added" if each.new else "removed"
-        changes.append(FileChange(new.path, old.path, action, sides[0], sides[1], editable))
+        had_conflict = not each.paths.isdisjoint(found.conflicts)
+        before = _with_labels(sides[0], found.labels) if had_conflict and sides[0] else sides[0]
+        changes.append(FileChange(new.path, old.path, action, before, sides[1], editable, had_conflict))
     return changes
+
+
+def can_show_since(actor: Actor, change_set_id: str, since: int) -> bool:
+    """If not, `files` gives the whole diff."""
+    change_set = find_change_set(actor, change_set_id)
+    with using_git():
+        return can_compare(change_set, find_revision(change_set, since))
 
 
 def read_file(actor: Actor, change_set_id: str, path: str) -> FileText:
     """As on the change set's branch, for editing."""
     change_set = find_change_set(actor, change_set_id)
-    Offers(actor, change_set).edit.check()
+    AllowedActions(actor, change_set).edit.check()
     mirror, head = mirror_of(change_set.environment), change_set.revision.head
     with using_git():
         mirror.fetch([head])
-        file, content = editable_file(mirror, head, path)
+        file, content = editable_file(mirror, head, path, folder_in(mirror, change_set.environment, head))
     return FileText(file.path, text_of(content) or "", head)
 
 
@@ -99,6 +127,13 @@ def branches(actor: Actor, environment: str) -> list[Branch]:
     return sorted(found, key=lambda branch: branch.at, reverse=True)[:MAX_BRANCHES]
 
 
+def _with_labels(text: str, labels: dict[str, str]) -> str:
+    for commit, label in labels.items():
+        for marker in ("<<<<<<<", ">>>>>>>"):
+            text = text.replace(f"{marker} {commit}", f"{marker} {label}")
+    return text
+
+
 def _texts(mirror: Mirror, entries: list[Entry]) -> dict[str, str | None]:
     """By blob id."""
     wanted, room = [], MAX_DIFF_BYTES
@@ -106,4 +141,5 @@ def _texts(mirror: Mirror, entries: list[Entry]) -> dict[str, str | None]:
         if size <= min(MAX_TEXT_BYTES, room):
             wanted.append(blob)
             room -= size
-    return {blob: text_of(content) for blob, content in mirror.blobs(wanted).items()}
+    submodules = {entry.id: submodule_text(entry) for entry in entries if entry.mode == SUBMODULE_MODE}
+    return {blob: exact_text_of(content) for blob, content in mirror.blobs(wanted).items()} | submodules

@@ -7,13 +7,13 @@ from operator import itemgetter
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from changesets.actor import Actor
+from changesets.access.actor import Actor
+from changesets.access.lookup import change_sets_in_full
+from changesets.access.rights import environments_with, roles_of
 from changesets.errors import Invalid
-from changesets.judging.standing import standings
-from changesets.lookup import change_sets_in_full
+from changesets.judging.status import STOPPED, standings
 from changesets.models import ChangeSet, Environment, Review, Role
-from changesets.rights import environments_with, roles_of
-from changesets.text import storable
+from changesets.storage.text import storable
 from gates.models import Outcome
 from gates.report.document import Verdict
 from gates.report.gate import GateResult
@@ -96,7 +96,8 @@ def change_sets(
     for word in storable(text[:500]).split()[:_SEARCH_WORDS]:
         words = Q(title__icontains=word) | Q(description__icontains=word) | Q(branch__icontains=word)
         found = found.filter(words | Q(pk__iexact=word) | Q(author__username__iexact=word))
-    return Listing(found, () if state else _STATES.get(view, ()))
+    # A state narrows a view, and never widens it.
+    return Listing(found, _STATES.get(view, ()))
 
 
 def waiting_count(actor: Actor) -> int:
@@ -113,7 +114,11 @@ def _waiting(actor: Actor) -> QuerySet[ChangeSet]:
     if actor.user is None or actor.is_agent:
         return ChangeSet.objects.none()
     mine = Review.objects.filter(revision=OuterRef("current"), reviewer=actor.user, kind=Review.Kind.APPROVAL)
+    mine = mine.filter(Q(carried_from=None) | Q(revision__change_set__environment__keep_approvals=True))
     lenient = Q(environment__in=Environment.objects.filter(allow_self_approval=True))
     to_approve = ~Exists(mine.filter(voided_at=None)) & (lenient | ~(Q(author=actor.user) | Q(submitter=actor.user)))
     wanted = Q(state=ChangeSet.State.APPROVED) | Q(to_approve, state=ChangeSet.State.SUBMITTED)
-    return _visible(environments_with(actor, Role.REVIEWER)).filter(wanted)
+    # One that is being run again counts as it last ended, or the list would change each time that the tip moves.
+    rerun = Q(current__run__outcome=Outcome.RUNNING, current__last_judged__outcome__in=STOPPED)
+    blocked = Q(current__run__outcome__in=STOPPED) | rerun
+    return _visible(environments_with(actor, Role.REVIEWER)).filter(wanted).exclude(blocked)

@@ -4,24 +4,28 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from django.db.models import QuerySet
+from django.db.models.functions import Coalesce
 
-from changesets.actor import Actor
-from changesets.comparison import text_of
+from changesets.access.actor import Actor
+from changesets.access.lookup import find_environment, mirror_of
+from changesets.access.rights import environments_with, grants_of, roles_of
 from changesets.errors import Forbidden, Invalid, NotFound
-from changesets.lookup import find_environment, mirror_of
+from changesets.judging.inputs import folder_judged_by
 from changesets.models import Environment, Resource, Role
 from changesets.repository import GitError
-from changesets.rights import environments_with, grants_of, roles_of
-from changesets.text import storable
+from changesets.review.diff_sides import text_of
+from changesets.storage.text import storable
+from changesets.syncing.project_folder import with_paths_from_top
 from gates.grants import Grants
 from gates.models import Outcome
 from gates.report.document import Report
 from gates.report.evidence import CatalogEvidence, DifferentialEvidence, DryRunEvidence
 from gates.report.gate import GateResult
+from gates.report.visibility import cut_for
 from gates.runs.stored import report_in
-from gates.visibility import cut_for
 
-ADVICE = "This is advice: nothing is held up. Only protecting the branch on the git host stops such a push."
+PROTECTION = "Only protecting the branch on the git host stops such a push."
+ADVICE = f"{Resource.BLOCKS_NOTHING} {PROTECTION}"
 _WITH_SQL = ("asset", "view", "semantic_model")
 
 
@@ -52,6 +56,8 @@ def resource(actor: Actor, environment: str, name: str, kind: str = "") -> Resou
     if found is None:
         raise NotFound("There is no resource of that name.")
     report = report_in(found.run) if found.run else None
+    if report and found.run:
+        report = with_paths_from_top(report, folder_judged_by(found.run))
     text = _text(target, found) if found.kind in _WITH_SQL and _is_granted(found, grants) else None
     return ResourceDetail(found, text, report and cut_for(_only(report, found.name), grants))
 
@@ -65,7 +71,8 @@ def warnings(actor: Actor, environment: str = "", state: str = "") -> QuerySet[R
     outcomes = Outcome.values if state == "all" else [state] if state else Resource.WARNINGS
     found = Resource.objects.filter(environment__in=administered, outcome__in=outcomes)
     found = found.filter(environment__name=storable(environment)) if environment else found
-    return found.select_related("environment", "run").defer("run__report").order_by("-changed_at", "name")
+    order = ("-blocks", Coalesce("affected_at", "changed_at").desc(), "name")
+    return found.select_related("environment", "run").defer("run__report").order_by(*order)
 
 
 def warning_count(actor: Actor) -> int:
@@ -83,7 +90,8 @@ def _text(environment: Environment, found: Resource) -> str | None:
     with suppress(GitError):
         commit = environment.scanned_tip or environment.tip or found.commit
         mirror.fetch([commit])
-        content = mirror.tree(mirror.commits([commit])[commit].tree).read(found.file)
+        tree = mirror.tree(mirror.commits([commit])[commit].tree, environment.folder)
+        content = tree.read(found.file.removeprefix(f"{environment.folder}/"))
         return None if content is None else text_of(content)
     return None
 
@@ -101,6 +109,8 @@ def _only(report: Report, name: str) -> Report:
         elif isinstance(evidence, DryRunEvidence) and len(evidence.models) > 1:
             inputs = tuple(each for each in evidence.inputs if each.table in reads)
             evidence = replace(evidence, inputs=inputs, models=tuple(m for m in evidence.models if m.model == name))
+        if isinstance(evidence, DryRunEvidence):
+            evidence = replace(evidence, tests=tuple(each for each in evidence.tests if each.model == name))
         notes = tuple(note for note in result.notes if note.model in (None, name))
         return replace(result, evidence=evidence, notes=notes)
 

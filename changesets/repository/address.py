@@ -4,11 +4,12 @@ import re
 from pathlib import Path
 from urllib.parse import unquote
 
+from changesets.addresses import is_host, url_fault
 from changesets.errors import Invalid
 
 _HOST = r"(?:[A-Za-z0-9_][A-Za-z0-9_.-]*|\[[0-9A-Fa-f:.]+\])"
 _URL = re.compile(rf"(?:https?|ssh|git)://(?:[^/\s-][^/\s]*@)?{_HOST}(?::\d+)?/[^\s?#@]*")
-_SCP_LIKE = re.compile(rf"(?:[A-Za-z0-9_][A-Za-z0-9_.-]*@)?{_HOST}:(?!//)[^\s:-][^\s@]*")
+_SCP_LIKE = re.compile(rf"(?:[A-Za-z0-9_][A-Za-z0-9_.-]*@)?({_HOST}):(?!//)[^\s:-][^\s@]*")
 _CREDENTIALS = re.compile(r"^(\w+://)([^/]*)@")
 # The rules of git-check-ref-format(1), and no leading dash.
 _BAD_BRANCH = re.compile(r"^[-/.]|[ ~^:?*\[\\]|\.\.|@\{|//|/\.|\.lock(/|$)|[/.]$|^(@|HEAD)$")
@@ -20,7 +21,9 @@ def checked_address(address: str) -> str:
     if address.startswith("file:///"):
         address = unquote(address.removeprefix("file://"))
     if address and address.isprintable() and not address.startswith("-") and len(address) <= 2000:
-        if _URL.fullmatch(address) or _SCP_LIKE.fullmatch(address):
+        if address.startswith(("http://", "https://", "ssh://", "git://")) and (fault := url_fault(address)):
+            raise Invalid(f"That is not a usable URL. {fault}", "repository_url")
+        if _URL.fullmatch(address) or ((short := _SCP_LIKE.fullmatch(address)) and is_host(short[1])):
             return address
         if address.startswith("/") or ":" not in address:
             return str(Path(address).resolve())

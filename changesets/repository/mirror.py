@@ -17,6 +17,7 @@ from changesets.repository.writing import WritableRepository
 LIST_SECONDS = 20
 PUSH_SECONDS = 60
 FETCH_SECONDS = 600
+_MISSING = "A commit of this change is no longer in the repository."
 
 
 class MissingCommit(GitError):
@@ -37,7 +38,23 @@ class Mirror(WritableRepository):
         if listed.code != 0:
             raise explain(listed.errors)
         pairs = (line.partition("\trefs/heads/") for line in decode(listed.output).split("\n"))
-        return {branch: commit for commit, _, branch in pairs if branch}
+        heads = {branch: commit for commit, _, branch in pairs if branch}
+        # Only the remote can say which hash it uses, and git fetches nothing into a cache that uses the other.
+        if formats := {_object_format(commit) for commit in heads.values()}:
+            self._create(formats.pop())
+        return heads
+
+    def refs(self, names: Collection[str]) -> dict[str, str]:
+        """The commits of those of these whole refs that the remote has now. With none, it starts no process."""
+        if not names:
+            return {}
+        self._create()
+        listed = self._call("ls-remote", "--refs", "--end-of-options", "origin", *names, seconds=LIST_SECONDS)
+        if listed.code != 0:
+            raise explain(listed.errors)
+        # git matches the end of a name, so a branch called refs/pull/1/head is listed too.
+        pairs = (line.partition("\t") for line in decode(listed.output).split("\n"))
+        return {ref: commit for commit, _, ref in pairs if ref in names}
 
     def is_default(self, branch: str) -> bool:
         listed = self._call("ls-remote", "--symref", "origin", "HEAD", seconds=LIST_SECONDS)
@@ -50,6 +67,10 @@ class Mirror(WritableRepository):
         self._create()
         if not (wanted := self._lacking(commits)):
             return
+        if not self._can_hold(wanted):
+            self.heads()
+            if not self._can_hold(wanted):
+                raise MissingCommit(_MISSING)
         with self._alone():
             if not (wanted := self._lacking(wanted)):
                 return
@@ -94,8 +115,16 @@ class Mirror(WritableRepository):
         # Named outright, or git would take a damaged cache for a folder of whatever repository is above it.
         return super()._try(*arguments, variables={"GIT_DIR": ".", **(variables or {})}, **options)
 
-    def _is_there(self) -> bool:
-        return all(part.exists() for part in (self._whole, self.root / "HEAD", self.root / "refs"))
+    def _is_there(self, object_format: str | None = None) -> bool:
+        try:
+            present = "sha256" if b"objectformat = sha256" in (self.root / "config").read_bytes() else "sha1"
+        except OSError:
+            return False
+        parts = (self._whole, self.root / "HEAD", self.root / "refs")
+        return object_format in (None, present) and all(part.exists() for part in parts)
+
+    def _can_hold(self, commits: Iterable[str]) -> bool:
+        return all(map(self._is_there, set(map(_object_format, commits))))
 
     def _lacking(self, commits: Iterable[str]) -> list[str]:
         return sorted({commit for commit in commits if not (self._whole / commit).exists()})
@@ -114,7 +143,7 @@ class Mirror(WritableRepository):
         if fetched.code != 0:
             raise explain(fetched.errors)
         if self._try("rev-list", "--objects", "--quiet", *wanted, "--not", "--branches").code != 0:
-            raise MissingCommit("A commit of this change is no longer in the repository.")
+            raise MissingCommit(_MISSING)
 
     def _call(self, *arguments: str, seconds: float, stdin: str = "") -> Finished:
         # The address is never an argument, and is not written to disk.
@@ -126,13 +155,14 @@ class Mirror(WritableRepository):
             config |= {f"remote.origin.{job}pack": f"git {options} {job}-pack" for job in ("upload", "receive")}
         return self._try(*arguments, config=config, stdin=stdin.encode(), seconds=seconds)
 
-    def _create(self) -> None:
-        if self._is_there():
+    def _create(self, object_format: str | None = None) -> None:
+        if self._is_there(object_format):
             return
         with self._alone():
-            if not self._is_there():
+            if not self._is_there(object_format):
                 shutil.rmtree(self.root, ignore_errors=True)
-                made = run_git(self.root.parent, ["init", "--quiet", "--bare", "--template=", self.root.name])
+                options = ["--quiet", "--bare", "--template=", f"--object-format={object_format or 'sha1'}"]
+                made = run_git(self.root.parent, ["init", *options, self.root.name])
                 if made.code != 0:
                     raise explain(made.errors)
                 self._whole.mkdir(parents=True)
@@ -147,3 +177,7 @@ class Mirror(WritableRepository):
                 yield
         except OSError as error:
             raise GitError(f"The server's git cache cannot be written: {os.strerror(error.errno or 0)}.") from None
+
+
+def _object_format(commit: str) -> str:
+    return "sha256" if len(commit) == 64 else "sha1"

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from changesets.repository.process import Finished, GitError, decode, run_git
-from gates.cache import SizedCache
-from gates.project.tree import MAX_FILE_BYTES, Tree, is_project_file
+from gates.common.cache import SizedCache
+from gates.project.tree import MAX_FILE_BYTES, Tree, is_project_file, seeds_among
 
 OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 T = TypeVar("T")
@@ -50,6 +50,10 @@ class Difference:
     old: Entry | None
     new: Entry | None
 
+    @property
+    def paths(self) -> set[str]:
+        return {entry.path for entry in (self.old, self.new) if entry}
+
 
 class Repository:
     """`root` is a working tree's top folder, or a bare repository."""
@@ -72,6 +76,10 @@ class Repository:
     def current_branch(self) -> str | None:
         return self._try("symbolic-ref", "--quiet", "--short", "HEAD").text or None
 
+    def pushed_as(self, branch: str) -> list[str]:
+        """Where this clone last saw the branch on each remote."""
+        return self._run("for-each-ref", "--format=%(objectname)", f"refs/remotes/*/{branch}").text.split()
+
     def main_branch(self) -> str | None:
         """A name that `resolve` takes: the remote's default branch, else the first usual one that exists."""
         asked = "".join(f"{name}^{{commit}}\n" for name in _MAIN_BRANCHES).encode()
@@ -88,6 +96,12 @@ class Repository:
         """Those of these commits that are not in the tip's history."""
         wanted = set(commits)
         return wanted & set(self._run("rev-list", "--stdin", stdin=_lines([*wanted, f"^{tip}"])).text.split())
+
+    def descendants(self, older: str, commits: Iterable[str]) -> set[str]:
+        """Those of these commits that are here, and have `older` in their history."""
+        wanted = set(commits)
+        options = ["--ignore-missing", "--ancestry-path", "--stdin"]
+        return wanted & set(self._run("rev-list", *options, stdin=_lines([*wanted, f"^{older}"])).text.split())
 
     def history(self, ref: str, count: int, since: str | None = None) -> list[Commit]:
         """Along first parents, newest first, leaving out what `since` holds."""
@@ -108,29 +122,25 @@ class Repository:
         key = (commit, folder) if OBJECT_ID.fullmatch(commit) else None
         if key and (known := _trees.get(key)):
             return known
-        prefix = "" if folder in ("", ".") else f"{folder.strip('/')}/"
-        entries = {
-            path: entry
-            for entry in self.entries(commit, prefix)
-            if _is_of_project(path := entry.path.removeprefix(prefix), entry)
-        }
-        tree = self._with_entries(Tree(), entries)
+        prefix = _prefix(folder)
+        tree = self._with_entries(Tree(), _below(prefix, self.entries(commit, prefix)))
         return _keep(key, tree) if key else tree
 
-    def tree_near(self, tree: str, neighbour: str) -> Tree:
+    def tree_near(self, tree: str, neighbour: str, folder: str = "") -> Tree:
         """The same value as `tree` gives, in the time of its difference from a tree that was read before."""
-        if known := _trees.get((tree, "")):
+        if known := _trees.get((tree, folder)):
             return known
-        start, differences = self.tree(neighbour), self.differences(neighbour, tree)
-        gone = {each.old.path for each in differences if each.old}
+        start, differences, prefix = self.tree(neighbour, folder), self.differences(neighbour, tree), _prefix(folder)
+        gone = set(_below(prefix, (each.old for each in differences if each.old)))
+        entries = _below(prefix, (each.new for each in differences if each.new))
+        if any(path.endswith("dbt_project.yml") for path in (*gone, *entries)):
+            # It says which files are seeds.
+            return self.tree(tree, folder)
         kept = Tree(_without(start.files, gone), _without(start.links, gone))
-        entries = {
-            each.new.path: each.new for each in differences if each.new and _is_of_project(each.new.path, each.new)
-        }
-        return _keep((tree, ""), self._with_entries(kept, entries))
+        return _keep((tree, folder), self._with_entries(kept, entries))
 
     def differences(self, old: str, new: str) -> list[Difference]:
-        options = ["-r", "-z", "--raw", "--no-abbrev", "--find-renames", "--end-of-options"]
+        options = ["-r", "-z", "--raw", "--no-abbrev", "--find-renames", "--ignore-submodules=none", "--end-of-options"]
         fields = iter(decode(self._run("diff-tree", *options, old, new).output).split("\0")[:-1])
         found = []
         for facts in fields:
@@ -141,16 +151,18 @@ class Repository:
             found.append(Difference(before, None if status == "D" else Entry(new_path, new_mode, new_id)))
         return found
 
+    def merge_with_conflicts(self, tip: str, head: str) -> tuple[str, frozenset[str]] | None:
+        """The merged tree, with markers where lines conflict, and those files. None if the two share no history."""
+        merged = self._try("merge-tree", "--write-tree", "--no-messages", "--name-only", "-z", tip, head)
+        tree, *paths = decode(merged.output).split("\0")
+        return (tree, frozenset(filter(None, paths))) if OBJECT_ID.fullmatch(tree) else None
+
     def entries(self, commit: str, path: str = "") -> list[Entry]:
         """Every file and link at or below a path."""
-        listed = self._run("ls-tree", "-r", "-z", "--full-tree", "--end-of-options", commit, *([path] if path else []))
-        entries = []
-        for line in decode(listed.output).split("\0")[:-1]:
-            facts, name = line.split("\t", 1)
-            mode, kind, object_id = facts.split(" ")
-            if kind == "blob":
-                entries.append(Entry(name, mode, object_id))
-        return entries
+        return self._listed("blob", "-r", commit, path)
+
+    def submodules(self, commit: str, folder: str = "") -> list[Entry]:
+        return self._listed("commit", "-rd", commit, _prefix(folder))
 
     def read(self, commit: str, path: str) -> bytes | None:
         entry = self.entry(commit, path)
@@ -185,7 +197,24 @@ class Repository:
             raise GitError("The repository lacks the content of a file. It may be a partial or damaged clone.")
         return {object_id: int(size) for object_id, _, size in map(str.split, lines)}
 
+    def _listed(self, wanted: str, how: str, commit: str, path: str) -> list[Entry]:
+        listed = self._run("ls-tree", how, "-z", "--full-tree", "--end-of-options", commit, *([path] if path else []))
+        entries = []
+        for line in decode(listed.output).split("\0")[:-1]:
+            facts, name = line.split("\t", 1)
+            mode, kind, object_id = facts.split(" ")
+            if kind == wanted:
+                entries.append(Entry(name, mode, object_id))
+        return entries
+
     def _with_entries(self, tree: Tree, entries: Mapping[str, Entry]) -> Tree:
+        """With those of them that a project can be made of."""
+        own = {path: entry for path, entry in entries.items() if entry.mode == LINK_MODE or is_project_file(path)}
+        tree = self._with_loaded(tree, own)
+        seeds = seeds_among(entries.keys() - own.keys(), tree.files)
+        return self._with_loaded(tree, {path: entries[path] for path in seeds}) if seeds else tree
+
+    def _with_loaded(self, tree: Tree, entries: Mapping[str, Entry]) -> Tree:
         blobs = self.blobs(entry.id for entry in entries.values())
         files = {path: blobs[entry.id] for path, entry in entries.items() if entry.mode != LINK_MODE}
         links = {path: decode(blobs[entry.id]) for path, entry in entries.items() if entry.mode == LINK_MODE}
@@ -202,8 +231,13 @@ class Repository:
         return finished
 
 
-def _is_of_project(path: str, entry: Entry) -> bool:
-    return entry.mode == LINK_MODE or (entry.mode != SUBMODULE_MODE and is_project_file(path))
+def _prefix(folder: str) -> str:
+    return "" if folder in ("", ".") else f"{folder.strip('/')}/"
+
+
+def _below(prefix: str, entries: Iterable[Entry]) -> dict[str, Entry]:
+    inside = (entry for entry in entries if entry.path.startswith(prefix) and entry.mode != SUBMODULE_MODE)
+    return {entry.path.removeprefix(prefix): entry for entry in inside}
 
 
 def _without(mapping: Mapping[str, T], gone: set[str]) -> dict[str, T]:

@@ -9,21 +9,24 @@ from django.conf import settings
 from django.db.models import Q
 from django.utils import timezone
 
-from changesets.actor import SERVER, Actor
+from changesets.access.actor import SERVER, Actor
+from changesets.access.lookup import change_sets_in_full, mirror_of
 from changesets.errors import Refused
 from changesets.judging.asking import run_again
-from changesets.life_cycle import add_revision, mark_applied, mark_merged_on_host, move_tip, send_back
-from changesets.lookup import change_sets_in_full, mirror_of
 from changesets.models import Application, ChangeSet, Environment
 from changesets.repository import Commit, GitError
 from changesets.repository.mirror import Mirror, MissingCommit
-from changesets.writing import audit, locked, update
+from changesets.review.carrying import is_same_change
+from changesets.review.life_cycle import add_revision, mark_applied, mark_merged_on_host, move_tip, send_back
+from changesets.review.merged import Merge
+from changesets.storage.writing import audit, changed, locked, update
+from changesets.syncing.merges import find_merge
+from changesets.syncing.project_folder import folder_after
+from changesets.syncing.pull_requests import claim_merges, heads_of
 
 NO_BRANCH = "The environment's branch is not in the repository."
 REWRITTEN = "The environment's branch was rewritten, so this change now brings more than was reviewed."
 _TRIES = 5
-# How far back a merge is looked for, when the branch has moved on since.
-_RECENT_COMMITS = 30
 
 
 @dataclass
@@ -33,15 +36,19 @@ class _Sighting:
     # As stored before the look.
     environment: Environment
     tip: Commit | None
+    # The project's, at that tip.
+    folder: str
     # By change set id: the head that was stored, and the one seen.
     moved: dict[str, tuple[str, Commit | None]] = field(default_factory=dict)
-    # Change sets whose branch was deleted after the host had merged it.
-    done_with: set[str] = field(default_factory=set)
+    # Change sets whose branch the host deleted, or moved to the merge, once it had merged them.
+    done_with: dict[str, Merge] = field(default_factory=dict)
     # Change sets that hold commits which a rewrite took off the environment's branch.
     grown: list[str] = field(default_factory=list)
     landed: list[Application] = field(default_factory=list)
-    # By change set id: the approved head, and the commit that brought it in.
-    merged: dict[str, tuple[str, str]] = field(default_factory=dict)
+    # By change set id: the approved head, and how it went in.
+    merged: dict[str, tuple[str, Merge]] = field(default_factory=dict)
+    # By change set id: the head that the one seen only brings up to date.
+    rebased: dict[str, str] = field(default_factory=dict)
 
     @property
     def tip_id(self) -> str:
@@ -55,13 +62,14 @@ def observe(environment: Environment, only: Iterable[str] | None = None, actor: 
         environment = Environment.objects.get(pk=environment.pk)
         stored = _stored_heads(environment, chosen)
         mirror = mirror_of(environment)
-        heads = mirror.heads()
+        heads = heads_of(mirror, environment)
         try:
             sighting = _look(mirror, environment, stored, heads)
         except MissingCommit:
             # A branch was rewritten between the two calls.
             continue
-        if (sighting.tip_id == environment.tip and not sighting.moved) or _record(sighting, actor):
+        is_same = (sighting.tip_id, sighting.folder) == (environment.tip, environment.folder)
+        if (is_same and not sighting.moved) or _record(sighting, actor):
             return heads
     raise Refused("The repository's branches keep moving. Try again.")
 
@@ -108,7 +116,8 @@ def _look(
     wanted = {tip, *(seen for _, seen in moved.values())} - {""}
     mirror.fetch(wanted)
     commits = mirror.commits(wanted)
-    sighting = _Sighting(environment, commits.get(tip))
+    folder = folder_after(mirror, environment, tip) if tip else environment.folder
+    sighting = _Sighting(environment, commits.get(tip), folder)
     sighting.moved = {key: (head, commits.get(seen)) for key, (head, seen) in moved.items()}
     if tip and tip != environment.tip:
         # Read after the look, so that any push of ours that it saw is among them.
@@ -117,33 +126,48 @@ def _look(
             push for push in pushes.select_related("revision", "user") if mirror.is_ancestor(push.commit, tip)
         ]
         _find_merges(mirror, sighting)
+        sighting.landed += claim_merges(mirror, sighting.merged)
         _find_grown(mirror, sighting)
-    for key, (head, seen) in moved.items():
-        if tip and not seen:
-            with suppress(MissingCommit):
-                mirror.fetch([head])
-                sighting.done_with |= {key} if mirror.holds(tip, head) else set()
+    if tip and moved:
+        _find_done_with(mirror, sighting)
+        if environment.keep_approvals:
+            _find_rebased(mirror, sighting)
     return sighting
 
 
 def _find_merges(mirror: Mirror, sighting: _Sighting) -> None:
     """Of approved change sets, now: the SQL that they bring must not be taken for a direct push."""
-    environment = sighting.environment
-    approved = environment.change_sets.filter(state=ChangeSet.State.APPROVED).values_list("pk", "current__head")
-    ours = {push.revision.change_set_id for push in sighting.landed}
-    if not (waiting := [(key, head) for key, head in approved if key not in ours]):
-        return
-    since = environment.tip if mirror.resolve(environment.tip or "-") else None
-    pushed = {push.commit for push in sighting.landed}
-    recent = [commit for commit in mirror.history(sighting.tip_id, _RECENT_COMMITS, since) if commit.id not in pushed]
-    for key, head in waiting:
-        with suppress(MissingCommit):
-            mirror.fetch([head])
-            merge = next((each.id for each in reversed(recent) if mirror.merge(each.id, head) == each.tree), None)
-            newer = sighting.moved.get(key, ("", None))[1]
+    environment, tip = sighting.environment, sighting.tip_id
+    approved = change_sets_in_full().filter(environment=environment, state=ChangeSet.State.APPROVED)
+    since = environment.tip if mirror.resolve(environment.tip or "-") else ""
+    for change_set in approved.exclude(pk__in=[push.revision.change_set_id for push in sighting.landed]):
+        if merge := find_merge(change_set, tip, since):
+            head, newer = change_set.revision.head, sighting.moved.get(change_set.pk, ("", None))[1]
             # If a later head went in too, what was merged is not what was approved.
-            if merge and not (newer and newer.id not in (head, merge) and mirror.holds(sighting.tip_id, newer.id)):
-                sighting.merged[key] = (head, merge)
+            if not newer or newer.id == head or not mirror.holds(tip, newer.id) or _is_merge(newer, merge):
+                sighting.merged[change_set.pk] = (head, merge)
+
+
+def _find_done_with(mirror: Mirror, sighting: _Sighting) -> None:
+    seen = {key: commit for key, (_, commit) in sighting.moved.items()}
+    ahead = mirror.not_in(sighting.tip_id, (commit.id for commit in seen.values() if commit))
+    over = [key for key, commit in seen.items() if commit is None or commit.id not in ahead]
+    for change_set in change_sets_in_full().filter(pk__in=over):
+        commit, merge = seen[change_set.pk], find_merge(change_set, sighting.tip_id)
+        if merge and (commit is None or _is_merge(commit, merge)):
+            sighting.done_with[change_set.pk] = merge
+
+
+def _find_rebased(mirror: Mirror, sighting: _Sighting) -> None:
+    in_review = ChangeSet.objects.filter(pk__in=sighting.moved, state__in=ChangeSet.IN_REVIEW)
+    for key, head in in_review.values_list("pk", "current__head"):
+        if (seen := sighting.moved[key][1]) and is_same_change(mirror, sighting.tip_id, head, seen):
+            sighting.rebased[key] = head
+
+
+def _is_merge(newer: Commit, merge: Merge) -> bool:
+    """Whether a branch's newer head is only what the host made of the older one, and so no new revision."""
+    return newer.id == merge.commit and merge.how != ChangeSet.Merged.WITH_MORE
 
 
 def _find_grown(mirror: Mirror, sighting: _Sighting) -> None:
@@ -166,18 +190,20 @@ def _record(sighting: _Sighting, actor: Actor) -> bool:
     with locked(before.pk) as environment:
         if (environment.repository_url, environment.branch) != (before.repository_url, before.branch):
             return False
-        if environment.tip != sighting.tip_id:
-            if environment.tip != before.tip:
+        if (environment.tip, environment.folder) != (sighting.tip_id, sighting.folder):
+            if (environment.tip, environment.folder) != (before.tip, before.folder):
                 return False
-            move_tip(environment, sighting.tip)
-            audit(SERVER, "environment.moved", environment, old=before.tip, new=environment.tip)
+            move_tip(environment, sighting.tip, sighting.folder)
+            changes = changed({"folder": before.folder}, {"folder": sighting.folder})
+            tips = {"old": before.tip, "new": environment.tip}
+            audit(SERVER, "environment.moved", environment, **tips, folder=sighting.folder, changes=changes)
         for push in sighting.landed:
             change_set = change_sets_in_full().get(pk=push.revision.change_set_id)
             mark_applied(Actor(push.user, part="server"), change_set, push.commit, push)
         for change_set in change_sets_in_full().filter(pk__in=sighting.merged, state=ChangeSet.State.APPROVED):
-            head, commit = sighting.merged[change_set.pk]
+            head, merge = sighting.merged[change_set.pk]
             if change_set.revision.head == head:
-                mark_applied(SERVER, change_set, commit)
+                mark_merged_on_host(change_set, merge)
         for change_set in change_sets_in_full().filter(pk__in=sighting.grown, state__in=ChangeSet.IN_REVIEW):
             send_back(change_set, REWRITTEN)
         moved = change_sets_in_full().filter(pk__in=sighting.moved, state__in=ChangeSet.OPEN)
@@ -190,10 +216,12 @@ def _move_head(actor: Actor, change_set: ChangeSet, sighting: _Sighting) -> bool
     now = "" if change_set.branch_missing else change_set.revision.head
     if now != stored:
         return now == (seen.id if seen else "")
-    if seen and seen.id != change_set.revision.head:
-        add_revision(actor, change_set, seen, sighting.environment.tip)
-    elif change_set.pk in sighting.done_with:
-        mark_merged_on_host(change_set)
+    if merge := sighting.done_with.get(change_set.pk):
+        mark_merged_on_host(change_set, merge)
+    elif seen and seen.id != change_set.revision.head:
+        may_stay = change_set.state in ChangeSet.IN_REVIEW and change_set.environment.keep_approvals
+        is_same = may_stay and sighting.rebased.get(change_set.pk) == change_set.revision.head
+        add_revision(actor, change_set, seen, sighting.environment.tip, is_same)
     else:
         update(change_set, branch_missing=seen is None)
         audit(SERVER, "change_set.branch_restored" if seen else "change_set.branch_deleted", change_set)

@@ -5,16 +5,16 @@ from collections.abc import Iterable
 from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 
-from changesets.actor import OPERATOR, Actor
+from changesets.access.actor import OPERATOR, Actor
 from changesets.errors import Forbidden
-from changesets.models import Environment, Grant, Membership, Role, Scope
+from changesets.models import Environment, Grant, Membership, Role, TokenScope
 from gates.grants import EVERYTHING, Grants
 
 FOR_PEOPLE = {
-    Scope.SUBMIT: "An agent cannot submit: a person does.",
-    Scope.REVIEW: "An agent cannot approve or request changes: a person does.",
-    Scope.APPLY: "An agent cannot apply: a person does.",
-    Scope.ADMIN: "An agent cannot administer: a person does.",
+    TokenScope.SUBMIT: "An agent cannot submit: a person does.",
+    TokenScope.REVIEW: "An agent cannot approve or request changes: a person does.",
+    TokenScope.APPLY: "An agent cannot apply: a person does.",
+    TokenScope.ADMIN: "An agent cannot administer: a person does.",
 }
 
 
@@ -42,23 +42,23 @@ def environments_with(actor: Actor, role: Role) -> list[int]:
     return [environment for environment, held in roles_of(actor).items() if held.covers(role)]
 
 
-def hindrance(actor: Actor, held: Role | None, role: Role, scope: Scope) -> str | None:
+def hindrance(actor: Actor, held: Role | None, role: Role, scope: TokenScope) -> str | None:
     """Why this actor, holding this role, may not do what takes another role and a scope."""
     if scope in FOR_PEOPLE and actor.is_agent:
         return FOR_PEOPLE[scope]
     if held is None or not held.covers(role):
         return f"That takes the {role} role in this environment."
-    if actor.token and scope != Scope.READ and scope not in actor.token.scopes:
+    if actor.token and scope != TokenScope.READ and scope not in actor.token.scopes:
         return f"This token lacks the {scope} scope."
     return None
 
 
-def require(actor: Actor, environment: Environment, role: Role, scope: Scope) -> None:
+def require(actor: Actor, environment: Environment, role: Role, scope: TokenScope) -> None:
     if sentence := hindrance(actor, roles_of(actor).get(environment.pk), role, scope):
         raise Forbidden(sentence)
 
 
-def require_site_admin(actor: Actor, scope: Scope = Scope.ADMIN) -> None:
+def require_site_admin(actor: Actor, scope: TokenScope = TokenScope.ADMIN) -> None:
     if not is_site_admin(actor):
         raise Forbidden("That takes an admin of the whole server.")
     if sentence := hindrance(actor, Role.ADMIN, Role.ADMIN, scope):

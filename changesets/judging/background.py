@@ -11,12 +11,13 @@ from typing import Self
 from django.db import close_old_connections, connection
 from django.utils import timezone
 
-from changesets import sync
-from changesets.judging import direct, scan, sweep, worker
-from changesets.lookup import mirror_of
-from changesets.models import Environment
+from changesets.access.lookup import mirror_of
+from changesets.judging import direct, examples, holding, scan, sweep, worker
+from changesets.models import AuditEvent, Environment
 from changesets.notices.delivery import deliver_due
-from changesets.writing import locked, mark_moved
+from changesets.pulls import delivery, listing
+from changesets.storage.writing import locked, mark_moved
+from changesets.syncing import sync
 from gates.errors import PlainError, class_and_place
 from gates.models import WorkerRecord
 from gates.release import RELEASE
@@ -29,13 +30,15 @@ logger = logging.getLogger(__name__)
 _SCAN_AGAIN_SECONDS = 30
 
 
-class Keeper:
+class BackgroundThreads:
     """Each duty has its own thread, so that a git host or mail server that hangs holds up nothing else."""
 
     def __init__(self) -> None:
         self._name = f"{socket.gethostname()}:{os.getpid()}"
         self._threads: list[threading.Thread] = []
         self._syncs: dict[int, threading.Thread] = {}
+        self._listings: dict[int, threading.Thread] = {}
+        self._deliveries: dict[int, threading.Thread] = {}
         self._scan_after: dict[tuple[int, str], float] = {}
 
     def __enter__(self) -> Self:
@@ -44,9 +47,13 @@ class Keeper:
         duties: list[tuple[Callable[[], object], float]] = [
             (self._report, 2),
             (self._sweep, 0.5),
+            (holding.cancel_unwanted, 0.2),
             (self._keep_planes_warm, 2),
             (self._start_syncs, 0.5),
+            (self._start_listings, 0.5),
+            (self._start_deliveries, 0.5),
             (self._scan, 0.5),
+            (examples.search_next, 0.5),
             (deliver_due, 1),
             (self._tidy, 600),
         ]
@@ -71,6 +78,7 @@ class Keeper:
             WorkerRecord.objects.create(name=self._name, release=RELEASE, seen_at=timezone.now())
 
     def _sweep(self) -> None:
+        sweep.drop_unwanted_runs()
         sweep.recover_runs()
         if leases.queued().exists():
             _start(_attempt, worker.work)
@@ -83,9 +91,21 @@ class Keeper:
             worker.load_plane(environment)
 
     def _start_syncs(self) -> None:
-        busy = [key for key, thread in self._syncs.items() if thread.is_alive()]
-        for environment in sync.take_due(busy):
+        for environment in sync.take_due(_busy(self._syncs)):
             self._syncs[environment.pk] = _start(_attempt, sync.sync, environment)
+
+    def _start_listings(self) -> None:
+        for host in listing.take_due(_busy(self._listings)):
+            self._listings[host.pk] = _start(_attempt, listing.refresh, host)
+
+    def _start_deliveries(self) -> None:
+        began, latest = time.thread_time(), _latest_event()
+        for host in delivery.with_work(_busy(self._deliveries)):
+            self._deliveries[host.pk] = _start(_attempt, delivery.deliver, host)
+        # The look grows with the open pull requests. While nothing happens, it gets at most a tenth of a core.
+        until = time.monotonic() + 9 * (time.thread_time() - began)
+        while time.monotonic() < until and _latest_event() == latest and not worker.stopping.wait(0.2):
+            pass
 
     def _scan(self) -> None:
         for environment in sweep.unscanned():
@@ -105,6 +125,14 @@ class Keeper:
                 mark_moved(environment)
                 direct.judge_again(environment, faults_too=True)
             mirror_of(environment).tidy()
+
+
+def _latest_event() -> int | None:
+    return AuditEvent.objects.values_list("pk", flat=True).last()
+
+
+def _busy(threads: dict[int, threading.Thread]) -> list[int]:
+    return [key for key, thread in threads.items() if thread.is_alive()]
 
 
 def _attempt(duty: Callable[..., object], *arguments: object) -> bool:

@@ -1,18 +1,25 @@
 """Rows by the names that people give. What the actor may not see does not exist."""
 
+import unicodedata
+from typing import TypeVar
+
 from django.conf import settings
 from django.contrib.auth.models import Group, User
-from django.db.models import QuerySet
+from django.db.models import Model, QuerySet
 
-from changesets.actor import Actor
-from changesets.errors import NotFound
-from changesets.models import ChangeSet, Environment, Revision, Role, Scope
+from changesets.access.actor import Actor
+from changesets.access.rights import require, roles_of
+from changesets.errors import Invalid, NotFound
+from changesets.models import ChangeSet, Environment, Revision, Role, TokenScope
 from changesets.repository.mirror import Mirror
-from changesets.rights import require, roles_of
-from changesets.text import storable
+from changesets.storage.text import storable
+
+M = TypeVar("M", bound=Model)
 
 
-def find_environment(actor: Actor, name: str, role: Role = Role.AUTHOR, scope: Scope = Scope.READ) -> Environment:
+def find_environment(
+    actor: Actor, name: str, role: Role = Role.AUTHOR, scope: TokenScope = TokenScope.READ
+) -> Environment:
     environment = Environment.objects.filter(name=storable(name), pk__in=roles_of(actor)).first()
     if environment is None:
         raise NotFound("There is no environment of that name.")
@@ -44,17 +51,32 @@ def find_revision(change_set: ChangeSet, number: int | None) -> Revision:
 
 
 def find_user(name: str) -> User:
-    user = User.objects.filter(username=storable(name)).first()
-    if user is None:
-        raise NotFound("There is no account of that name.")
-    return user
+    return _only(named(User.objects.all(), "username", name), "account")
 
 
 def find_group(name: str) -> Group:
-    group = Group.objects.filter(name=storable(name)).first()
-    if group is None:
-        raise NotFound("There is no group of that name.")
-    return group
+    return _only(named(Group.objects.all(), "name", name), "group")
+
+
+def named(rows: QuerySet[M], field: str, name: str) -> list[M]:
+    """The row with exactly that name, or else all whose name differs from it only by case."""
+    if exact := list(rows.filter(**{field: storable(name)})):
+        return exact
+    # Not `iexact`, which on SQLite knows only ASCII. So a database may hold both Émile and émile.
+    alike = [key for key, each in rows.values_list("pk", field) if folded(each) == folded(name)]
+    return list(rows.filter(pk__in=alike).order_by(field))
+
+
+def folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold()
+
+
+def _only(found: list[M], kind: str) -> M:
+    if not found:
+        raise NotFound(f"There is no {kind} of that name.")
+    if len(found) > 1:
+        raise Invalid(f"That could be the {kind} {' or '.join(map(str, found))}. Spell it exactly.")
+    return found[0]
 
 
 def mirror_at(address: str) -> Mirror:

@@ -1,0 +1,1 @@
+"""A change set's states, approvals and allowed actions."""

@@ -1,0 +1,1 @@
+"""What every write to the database is made of."""

@@ -1,0 +1,1 @@
+"""Keeps what is stored in step with the repository."""
