@@ -5,4 +5,5 @@
   language: python
   pass_filenames: false
   require_serial: true
-  files: \.(sql|ya?ml)$
+  # pre-commit lists no deleted file, so a filter by name would skip a commit that only deletes or renames.
+  always_run: true

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 from django.conf import settings
 from django.core.checks import CheckMessage, Error, Warning, register
 
+from changesets.addresses import url_fault
 from console.broker.config import EMBEDDED
 from console.environment import is_loopback
 
@@ -23,7 +24,9 @@ def check_settings(**_: Any) -> list[CheckMessage]:
     if settings.RL_OIDC_ISSUER and not (settings.OIDC_RP_CLIENT_ID and settings.OIDC_RP_CLIENT_SECRET):
         hint = "Set RL_OIDC_CLIENT_ID and RL_OIDC_CLIENT_SECRET."
         found.append(Error("RL_OIDC_ISSUER is set, and the client is not.", hint, id="redline.E003"))
-    if settings.RL_OIDC_ISSUER and not _is_private(settings.RL_OIDC_ISSUER):
+    if settings.RL_OIDC_ISSUER and (fault := url_fault(settings.RL_OIDC_ISSUER)):
+        found.append(Error("RL_OIDC_ISSUER is not a usable URL.", fault, id="redline.E004"))
+    elif settings.RL_OIDC_ISSUER and not _is_private(settings.RL_OIDC_ISSUER):
         found.append(Error("RL_OIDC_ISSUER is not an HTTPS address.", "Start it with https://.", id="redline.E004"))
     if not _is_private(settings.RL_PUBLIC_URL):
         hint = "Put a proxy with TLS in front, and set RL_PUBLIC_URL to its https:// address."

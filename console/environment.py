@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import SplitResult, parse_qs, unquote, urlsplit
 
+from changesets.addresses import url_fault
 from gates.errors import PlainError
 
 
@@ -35,7 +36,7 @@ def split_url(url: str) -> SplitResult:
 def public_url() -> str:
     url = text("RL_PUBLIC_URL", "http://127.0.0.1:8000").rstrip("/")
     parts = split_url(url)
-    if parts.scheme not in ("http", "https") or not parts.hostname or parts.path or parts.query:
+    if parts.scheme not in ("http", "https") or url_fault(url) or parts.path or parts.query:
         raise PlainError("RL_PUBLIC_URL must be an address with no path, such as https://redline.example.com.")
     return url
 

@@ -20,6 +20,8 @@ RL_UPLOAD_BYTES = environment.number("RL_UPLOAD_MEGABYTES", 256) * 1024**2
 RL_REQUESTS_PER_MINUTE = environment.number("RL_REQUESTS_PER_MINUTE", 6000)
 RL_PROXIES = environment.number("RL_PROXIES", 0)
 RL_METRICS_TOKEN = environment.text("RL_METRICS_TOKEN")
+# Gives the lines of a report in a pull request's comment. It is named here, since `changesets` imports no `console`.
+COMMENT_RENDERER = "console.render.markdown.as_comment"
 DATA_UPLOAD_MAX_MEMORY_SIZE = 16 * 1024**2
 
 DEBUG = False
@@ -128,4 +130,5 @@ EMAIL_HOST, EMAIL_PORT = _MAIL["host"], _MAIL["port"]
 EMAIL_HOST_USER, EMAIL_HOST_PASSWORD = _MAIL["user"], _MAIL["password"]
 EMAIL_USE_SSL, EMAIL_USE_TLS = _MAIL["ssl"], _MAIL["starttls"]
 EMAIL_TIMEOUT = 10
+EMAIL_BACKEND = "changesets.notices.mail.Backend"
 DEFAULT_FROM_EMAIL = environment.text("RL_EMAIL_FROM", f"Redline <redline@{_HOST}>")

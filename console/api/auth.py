@@ -3,8 +3,8 @@
 from django.http import HttpRequest
 from ninja.security import HttpBearer
 
+from changesets.access.actor import Actor
 from changesets.actions.tokens import authenticate_token
-from changesets.actor import Actor
 
 
 class ApiRequest(HttpRequest):

@@ -1,4 +1,4 @@
-"""The git host's call after a push."""
+"""The git host's call after a push, or a change to a pull request."""
 
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.csrf import csrf_exempt

@@ -1,7 +1,9 @@
 """Celery's settings, the same on the control plane and on a plane apart."""
 
+import ssl
 from pathlib import Path
 from typing import Any
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from console import environment
 from gates.errors import PlainError
@@ -49,6 +51,24 @@ def _transport_settings(url: str) -> dict[str, Any]:
         transport, url = "console.broker.embedded:Transport", f"{EMBEDDED}://localhost"
     elif scheme.startswith("redis"):
         options |= {"socket_connect_timeout": 3, "socket_timeout": 10, "socket_keepalive": True}
+    tls = None
+    if scheme in ("amqps", "rediss"):
+        url, tls = _with_tls(url)
     # Not `broker_url`, which another application's CELERY_BROKER_URL would override.
     urls = {"broker_read_url": url, "broker_write_url": url}
-    return urls | {"broker_transport": transport, "broker_transport_options": options}
+    return urls | {"broker_transport": transport, "broker_transport_options": options, "broker_use_ssl": tls}
+
+
+def _with_tls(url: str) -> tuple[str, dict[str, Any]]:
+    """kombu checks no certificate of Redis, and no host name for AMQP. It reads `ssl_…` keys as Redis spells them."""
+    parts = urlsplit(url)
+    query = dict(parse_qsl(parts.query))
+    if parts.scheme == "rediss":
+        wanted = {"ssl_cert_reqs": "required"} | query
+        return parts._replace(query=urlencode(wanted)).geturl(), {}
+    given = {key.removeprefix("ssl_"): query.pop(key) for key in list(query) if key.startswith("ssl_")}
+    if given.pop("cert_reqs", "").lower() in ("none", "cert_none"):
+        checks: dict[str, Any] = {"cert_reqs": ssl.CERT_NONE}
+    else:
+        checks = {"cert_reqs": ssl.CERT_REQUIRED, "server_hostname": parts.hostname}
+    return parts._replace(query=urlencode(query)).geturl(), given | checks

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import click
 
-from console.cli.output import output_option, plain, print_json, progress_when_slow
-from console.cli.workspace import Workspace, find_plane_file, find_root
+from console.cli.output import output_option, print_json, progress_when_slow
+from console.render.plain import plain
+from console.workspace import Workspace, find_plane_file, find_root
+from gates.common.words import counted
 from gates.errors import PlainError
-from gates.words import counted
 
 
 @click.group()

@@ -1,18 +1,18 @@
 """The commands that act on change sets through the API. They show what the server said, and work nothing out."""
 
-import time
 from typing import Any
 
 import click
 
-from console.cli.client import Client, Unavailable, segment
+from console.cli.client import Client
 from console.cli.output import output_option, print_json, progress
 from console.cli.table import table_lines
+from console.client import segment
+from console.render import CI_FORMATS
 from gates.errors import PlainError
 
 _STATES = ("draft", "submitted", "approved", "applied", "closed")
 _PAGE = 200
-_OUTAGE_SECONDS = 30
 
 _change_set = click.argument("change_set", metavar="ID")
 _revision = click.option(
@@ -36,7 +36,11 @@ def propose(
     client = Client.configured(output)
     body = {"environment": environment, "branch": name or branch or _checked_out(), "title": title}
     made = client.post("/change-sets", json=body | {"description": description})
-    client.show(made, f"Opened {made['id']}: {made['title']}", made["url"])
+    if made.get("opened", True):
+        client.show(made, f"Opened {made['id']}: {made['title']}", made["url"])
+    else:
+        state = f"It was open already, and is at revision {made['revision']} ({made['head'][:12]})."
+        client.show(made, f"Found {made['id']}: {made['title']}", state, made["url"])
 
 
 @click.command(name="list")
@@ -67,18 +71,21 @@ def list_change_sets(limit: int, output: str, **filters: str | None) -> None:
 @_change_set
 @click.option("--wait", is_flag=True, help="Wait until nothing is running.")
 @click.option("--timeout", type=click.FloatRange(0), default=1800, show_default=True, help="Of --wait, in seconds.")
-@output_option("markdown", "sarif", "github")
-def gates(change_set: str, wait: bool, timeout: float, output: str) -> int:
+@click.option("--whole", is_flag=True, help="Run them again on all the data, however much that is, and wait.")
+@output_option(*CI_FORMATS)
+def gates(change_set: str, wait: bool, timeout: float, output: str, whole: bool = False) -> int:
     """Show what the gates, impact and policy said of a change set.
 
     Exits 0 if it passed, 1 if a gate failed or could not run or the policy blocks, and 2 if something is still
     running or went unchecked, or the call failed.
     """
     client, path = Client.configured(output), f"{_path(change_set)}/gates"
+    if whole:
+        client.post(f"{_path(change_set)}/run-whole", json={})
     document = client.get(path)
-    if wait and not document["verdict"]["settled"]:
+    if (wait or whole) and not document["verdict"]["settled"]:
         progress("Waiting for the gates…")
-        document = _wait(client, path, document, time.monotonic() + timeout)
+        document = client.wait_until_settled(path, document, timeout)
     if output == "json":
         print_json(document)
     else:
@@ -92,6 +99,14 @@ def gates(change_set: str, wait: bool, timeout: float, output: str) -> int:
 def submit(change_set: str, output: str) -> None:
     """Ask the gates again, and submit for review if they allow it. A refusal exits 1."""
     _act(Client.configured(output), change_set, "submit", {})
+
+
+@click.command()
+@_change_set
+@output_option()
+def check_again(change_set: str, output: str) -> None:
+    """Fetch the branch and ask the gates again. It submits nothing; `rl gates` gives the verdict's exit code."""
+    _act(Client.configured(output), change_set, "check-again", {})
 
 
 @click.command()
@@ -136,30 +151,17 @@ def _act(client: Client, change_set: str, action: str, body: dict[str, Any]) -> 
     client.show(answer, answer["sentence"])
 
 
-def _wait(client: Client, path: str, document: dict[str, Any], deadline: float) -> dict[str, Any]:
-    """It rides out a restart of the server."""
-    pause, answered = 0.05, time.monotonic()
-    while not document["verdict"]["settled"] and time.monotonic() < deadline:
-        time.sleep(pause)
-        pause = min(pause * 1.15, 1)
-        try:
-            document, answered = client.get(path), time.monotonic()
-        except Unavailable:
-            if time.monotonic() > min(answered + _OUTAGE_SECONDS, deadline):
-                raise
-    return document
-
-
 def _print_report(document: dict[str, Any], output: str) -> None:
-    from console.cli.output import plain
-    from console.cli.render import print_report
+    from console.cli.output import print_report
+    from console.render.plain import plain
+    from gates.common.serial import from_json
     from gates.report.document import Report
-    from gates.serial import from_json
 
     if output == "text":
         about = document["change_set"]
         click.echo(plain(f"{about['id']}: {about['title']}"))
-        click.echo(plain(f"{about['state']}, revision {about['revision']} ({about['head'][:12]})") + "\n")
+        click.echo(plain(f"{about['state']}, revision {about['revision']} ({about['head'][:12]})"))
+        click.echo(plain(merged["sentence"]) + "\n" if (merged := about.get("merged")) else "")
     print_report(from_json(Report, document), output)
 
 

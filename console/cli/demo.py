@@ -18,7 +18,7 @@ from console.home import default_home, make_home, write_private
 from console.server.listener import listen
 from console.server.serving import claim_public_url, run_server
 from gates.errors import PlainError
-from gates.plane.engines.cluster import INSTALL_HINT, find_binaries
+from gates.plane.engines.postgres.cluster import INSTALL_HINT, find_binaries
 
 
 @click.command()

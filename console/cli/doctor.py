@@ -7,10 +7,10 @@ from pathlib import Path
 
 import click
 
-from console.cli.client import login_file
 from console.cli.output import output_option
 from console.cli.serve import home_option, say
-from console.doctor import Observation, machine
+from console.client import login_file
+from console.doctor import Observation, as_lines, machine
 from console.home import find_home
 from gates.errors import PlainError
 
@@ -25,14 +25,8 @@ def doctor(home: Path | None, plane: Path | None, output: str) -> int:
     Exits 1 if there is a problem.
     """
     found = list(_observe(home, plane))
-    width = max(len(each.subject) for each in found)
-    lines = []
-    for each in found:
-        lines.append(f"{each.state:7}  {each.subject:{width}}  {each.sentence}")
-        if each.remedy:
-            lines.append(f"{'':{width + 11}}{each.remedy}")
     healthy = all(each.state != "problem" for each in found)
-    say(output, {"ok": healthy, "checks": [asdict(each) for each in found]}, *lines)
+    say(output, {"ok": healthy, "checks": [asdict(each) for each in found]}, *as_lines(found))
     return 0 if healthy else 1
 
 

@@ -1,26 +1,30 @@
 """`rl impact`: impact and policy alone, which need no data."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 
-from console.cli.comparison import Comparison, comparison_options
-from console.cli.output import output_option, progress_when_slow
-from console.cli.render import CI_FORMATS, print_report
-from console.cli.workspace import Workspace, find_root
-from gates import chain
+import console.render.formats  # noqa: F401  (now, while the sandbox starts, and not once it has answered)
+from console.cli.compare_options import comparison_options
+from console.cli.examples import example_search, examples_option
+from console.cli.output import output_option, print_report, progress_when_slow, write_option
+from console.comparison import CompareOptions
+from console.render import CI_FORMATS
+from console.workspace import Workspace, find_root
 from gates.errors import PlainError
+from gates.judging import chain
 from gates.project.layout import POLICY_STEMS, SUFFIXES
 from gates.report.impact import Impact, Reached
+from gates.report.reach import objects_in
 from gates.report.ruling import Ruling
-from gates.visibility import cut_for
+from gates.report.visibility import cut_for
 
 
 def _reaches(wanted: Callable[[Reached], bool]) -> Callable[[Impact, Ruling], bool]:
-    return lambda found, _: any(wanted(reached) for change in found.changes for reached in change.reach)
+    return lambda found, _: any(wanted(reached) for change in found.changes for reached in objects_in(change.reach))
 
 
 _FAIL_ON: dict[str, Callable[[Impact, Ruling], bool]] = {
@@ -37,32 +41,43 @@ _FAIL_ON: dict[str, Callable[[Impact, Ruling], bool]] = {
 @click.command()
 @comparison_options
 @click.option("--fail-on", type=click.Choice(list(_FAIL_ON)), default="none", show_default=True, help="When to exit 1.")
+@examples_option
 @output_option(*CI_FORMATS)
+@write_option
 # Parrant's flags, so that its command lines keep working.
 @click.option("--format", "parrant_output", type=click.Choice(["markdown", "json"]), hidden=True)
 @click.option("--ci", "--explain", "--no-overrides", is_flag=True, hidden=True, expose_value=False)
-def impact(fail_on: str, output: str, parrant_output: str | None, **options: Any) -> int:
+def impact(
+    fail_on: str,
+    output: str,
+    parrant_output: str | None,
+    examples: bool = False,
+    files: Sequence[tuple[str, Path]] = (),
+    **options: Any,
+) -> int:
     """Say what a change means, what it reaches, and what the policy rules. It needs no data.
 
     With --base-manifest and no --base it compares two sets of dbt's artifacts, and needs no repository.
     Exits 1 only as --fail-on says, and 2 when nothing could be decided.
     """
-    comparison = Comparison(**options)
+    comparison = CompareOptions(**options)
     bare_artifacts = comparison.base_manifest is not None and comparison.base is None
     if comparison.manifest and not comparison.base_manifest:
         raise PlainError("--manifest needs --base-manifest, from `dbt compile` on the base.")
     workspace = None if bare_artifacts else Workspace(find_root())
     request = (_with_defaults(comparison) if bare_artifacts else comparison).request(workspace)
-    with progress_when_slow("Working out what the change means and reaches"):
-        report = chain.examine(request, gates=False).report
+    add_examples = example_search(examples)
+    with progress_when_slow("Working out what the change means and reaches") as tell:
+        report = add_examples(chain.examine(request, gates=False).report, request, tell)
     shown = cut_for(report, request.grants, is_author=True)
-    print_report(shown, parrant_output or output, folder=workspace.folder if workspace else "", impact_only=True)
+    folder = workspace.folder if workspace else ""
+    print_report(shown, parrant_output or output, folder=folder, impact_only=True, files=files)
     if report.impact is None or report.policy is None or report.policy.decision is None:
         return 2
     return 1 if _FAIL_ON[fail_on](report.impact, report.policy) else 2 if report.policy.faults else 0
 
 
-def _with_defaults(comparison: Comparison) -> Comparison:
+def _with_defaults(comparison: CompareOptions) -> CompareOptions:
     """dbt's own place for the manifest, and the policy of this folder: there is no base tree to take one from."""
     manifest = comparison.manifest or Path("target/manifest.json")
     if not manifest.is_file():

@@ -5,8 +5,9 @@ import sys
 
 import click
 
-from console.cli.client import Client, login_file
+from console.cli.client import Client
 from console.cli.output import output_option
+from console.client import login_file
 from console.home import make_home, write_private
 from gates.errors import PlainError
 

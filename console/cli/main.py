@@ -4,13 +4,17 @@ import atexit
 import gc
 import importlib
 import os
+import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NoReturn
 
 import click
 from click.shell_completion import CompletionItem
 
-from gates.errors import PlainError
+from console.cli.faults import sentence_for
+from gates.common.imports import do_without_data_frames
 from gates.release import RELEASE
 
 # Heading -> name -> (module:attribute under console.cli, summary).
@@ -23,6 +27,7 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
         "policy": ("policy:policy", "Start, validate and replay a policy."),
         "metabase-extract": ("metabase:metabase_extract", "Take a snapshot of what Metabase reads."),
         "schema": ("schema:schema", "Print the JSON Schema of a YAML file."),
+        "mcp": ("mcp:mcp", "Give a coding agent these checks as tools."),
         "completion": ("completion:completion", "Print shell completion."),
     },
     "Against a server": {
@@ -31,6 +36,7 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
         "list": ("change_sets:list_change_sets", "List change sets."),
         "gates": ("change_sets:gates", "Show what the gates said of a change set."),
         "submit": ("change_sets:submit", "Ask the gates again, and submit for review."),
+        "check-again": ("change_sets:check_again", "Ask the gates again, and submit nothing."),
         "approve": ("change_sets:approve", "Approve a change set."),
         "apply": ("change_sets:apply", "Merge an approved change set."),
         "sync": ("change_sets:sync", "Fetch the environments' branches now."),
@@ -85,8 +91,10 @@ def main() -> NoReturn:
     gc.set_threshold(50_000, 20, 20)
     atexit.register(gc.freeze)
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
+    do_without_data_frames()
     try:
-        exit_code = rl.main(prog_name="rl", standalone_mode=False)
+        with _unwinding_at_signals():
+            exit_code = rl.main(prog_name="rl", standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         sys.exit(2)
@@ -94,15 +102,40 @@ def main() -> NoReturn:
         _fail(error.format_message())
     except click.Abort:
         sys.exit(130)
-    except PlainError as error:
-        _fail(str(error))
     except Exception as error:
-        if os.environ.get("RL_DEBUG"):
-            sys.excepthook(*sys.exc_info())
-        # An unforeseen exception's text may hold a value or a secret.
-        cause = error.strerror if isinstance(error, OSError) and error.strerror else type(error).__name__
-        _fail(f"Stopped by an unexpected fault ({cause}). Set RL_DEBUG=1 to see where.")
+        _fail(sentence_for(error))
     sys.exit(exit_code if isinstance(exit_code, int) else 0)
+
+
+class _Stopped(BaseException):
+    pass
+
+
+@contextmanager
+def _unwinding_at_signals() -> Iterator[None]:
+    """SIGTERM and a hang-up still end the process, but once it has removed its copies of rows. A second one at once."""
+    received = []
+    # Under nohup a hang-up is ignored, and stays so.
+    stops = [each for each in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(each) == signal.SIG_DFL]
+
+    def restore() -> None:
+        for each in stops:
+            signal.signal(each, signal.SIG_DFL)
+
+    def stop(number: int, frame: object) -> None:
+        received.append(number)
+        restore()
+        raise _Stopped
+
+    for each in stops:
+        signal.signal(each, stop)
+    try:
+        yield
+    finally:
+        restore()
+        if received:  # a library may have turned the exception into one of its own
+            signal.raise_signal(received[0])
+            sys.exit(128 + received[0])  # a container's first process is not ended by its own signal
 
 
 def _fail(sentence: str) -> NoReturn:

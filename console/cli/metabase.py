@@ -8,12 +8,13 @@ import click
 
 from console.cli.client import Client
 from console.cli.metabase_api import MetabaseApi
-from console.cli.output import plain, progress, progress_when_slow
+from console.cli.output import progress, progress_when_slow
 from console.cli.upload import upload_snapshot
+from console.render.plain import plain
+from gates.common.words import counted
 from gates.errors import PlainError
 from gates.impact.metabase.extract import SHAPE_ERRORS, Extraction
 from gates.project.yaml_file import Strict, load_yaml
-from gates.words import counted
 
 DEFAULT_FILE = Path("metabase.json")
 
@@ -90,9 +91,10 @@ def metabase_extract(
         except SHAPE_ERRORS:
             raise PlainError(f"{api.url} did not answer as Metabase does.") from None
 
-    unread = [card for card in snapshot.cards if card.problem]
-    for card in unread:
-        progress(f"Card {card.id} is unresolved. {card.problem}")
+    for noun, entries in (("Card", snapshot.cards), ("Dashboard", snapshot.dashboards)):
+        for entry in entries:
+            if entry.problem:
+                progress(f"{noun} {entry.id} is unresolved. {entry.problem}")
     progress(f"Read {counted(len(snapshot.cards), 'card')} and {counted(len(snapshot.dashboards), 'dashboard')}.")
     if file:
         _write(file, content)

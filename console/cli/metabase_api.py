@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import httpx
 
+from changesets.addresses import url_fault
 from gates.errors import PlainError
 from gates.release import RELEASE
 
@@ -22,8 +23,9 @@ _PASSING = (429, 500, 502, 503, 504)
 class MetabaseApi:
     def __init__(self, url: str, tell: Callable[[str], None]) -> None:
         self.url, self._tell = url.strip().rstrip("/"), tell
+        self._hidden: set[str] = set()
         try:
-            address = httpx.URL(self.url)
+            address = httpx.URL("" if url_fault(self.url) else self.url)
         except httpx.InvalidURL:
             address = httpx.URL()
         if address.scheme not in ("http", "https") or not address.host or address.userinfo or address.query:
@@ -49,7 +51,13 @@ class MetabaseApi:
 
     def get(self, path: str, **parameters: str) -> Any:
         response = self._send("GET", path, params=parameters)
+        if response.status_code == 403:
+            self._hidden.add(path)
         return None if response.status_code in (403, 404) else self._json(response)
+
+    def was_hidden(self, path: str) -> bool:
+        """Whether `get` was refused there, rather than finding nothing."""
+        return path in self._hidden
 
     def listing(self, path: str) -> list[Any] | None:
         """Some lists come whole, and others a page at a time, as `data` with a `total`."""

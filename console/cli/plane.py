@@ -29,7 +29,7 @@ def plane(environment: str, plane_file: Path, runs: int, home: Path | None, outp
     from console.broker.consume import consume
     from console.logs import logging_config
     from gates.plane.plane import Plane
-    from gates.plane_service import PlaneService, plane_queue
+    from gates.runs.plane_service import PlaneService, plane_queue
 
     dictConfig(logging_config())
     home = home.resolve() if home else find_home()

@@ -6,12 +6,16 @@ from pathlib import Path
 import click
 
 from changesets.repository import Commit, Repository
-from console.cli.comparison import FILE
-from console.cli.output import output_option, plain, print_json, progress_when_slow
-from console.cli.render.text import finding_lines
-from console.cli.workspace import Workspace, find_root
-from gates import chain
+from changesets.repository.sides import sides
+from console.cli.compare_options import FILE
+from console.cli.output import output_option, print_json, progress_when_slow
+from console.render.plain import plain
+from console.render.text import finding_lines
+from console.workspace import Workspace, find_root
+from gates.common.serial import to_json
+from gates.common.words import counted
 from gates.errors import PlainError
+from gates.judging import chain
 from gates.policy.reader import read_policy
 from gates.policy.replay import Replay, Replayed, tally
 from gates.policy.starter import starter_policy
@@ -24,8 +28,6 @@ from gates.project.tree import Tree
 from gates.project.yaml_file import YamlError
 from gates.report.finding import Finding
 from gates.report.ruling import Ruling
-from gates.serial import to_json
-from gates.words import counted
 
 _policy_option = click.option("--policy", "file", type=FILE, help="Default: the project's policy file.")
 _manifest_option = click.option("--manifest", type=FILE, help="dbt's manifest.json, for the labels in it.")
@@ -134,7 +136,7 @@ def test(last: int, ref: str, file: Path | None, environment: str, output: str) 
 def _replayed(
     repository: Repository, folder: str, commit: Commit, chosen: PolicyFile, environment: str
 ) -> tuple[Replayed, Ruling]:
-    head, base = (repository.tree(each, folder) for each in (commit.id, commit.parents[0]))
+    base, head = sides(repository, commit.parents[0], commit.id, folder, folder)
     report = chain.examine(Request(head, base, environment, policy=chosen), gates=False).report
     ruling, reason = report.policy or Ruling(), None
     if ruling.decision is None and report.impact:

@@ -6,8 +6,9 @@ from urllib.parse import urlsplit
 
 import click
 
-from console.cli.output import F, output_option, plain, print_json
+from console.cli.output import F, output_option, print_json
 from console.environment import is_loopback
+from console.render.plain import plain
 from console.server.lifeline import end_with_supervisor
 from console.server.listener import listen
 from console.server.serving import claim_public_url, run_server
@@ -75,12 +76,12 @@ def worker(home: Path | None, threads: int, output: str) -> None:
     from console.server.startup import start_django
 
     start_django(home)
-    from changesets.keeper import Keeper
+    from changesets.judging.background import BackgroundThreads
     from console.broker.config import CONTROL_QUEUE
     from console.broker.consume import consume
     from console.celery import app
 
-    with Keeper():
+    with BackgroundThreads():
         if not supervised:
             say(output, {"queue": CONTROL_QUEUE}, f"The worker takes its tasks from the queue {CONTROL_QUEUE}.")
         consume(app, CONTROL_QUEUE, threads)

@@ -45,6 +45,12 @@ SCENARIOS = (
         "Count customers by delivery zone",
         "The carrier prices by the first two digits of the postcode.",
     ),
+    Scenario(
+        "fan_out",
+        "customer-channel",
+        "Add the sales channel to customers",
+        "So that the mailing can tell app users from web users.",
+    ),
     Scenario("differential", "basket-size", "Add basket size by channel", "Do app orders hold more than web orders?"),
     Scenario("unreadable", "cohorts", "Add monthly cohorts", "The start of a retention pipeline."),
     Scenario("no_sql", "glossary", "Add a glossary", "Says what we mean by fulfilled and by revenue."),

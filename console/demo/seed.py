@@ -8,10 +8,10 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.db import transaction
 
+from changesets.access.actor import OPERATOR, Actor
+from changesets.access.rights import FOR_PEOPLE
 from changesets.actions import environments, people, proposing, tokens
-from changesets.actor import OPERATOR, Actor
-from changesets.models import Environment, Role, Scope
-from changesets.rights import FOR_PEOPLE
+from changesets.models import Environment, Role, TokenScope
 from console.demo.repository import BRANCH, Shop
 from console.demo.scenarios import GRANTS, SCENARIOS
 from console.home import write_private
@@ -62,7 +62,7 @@ def _accounts(shop: Shop) -> dict[str, dict[str, str]]:
             environments.set_role(OPERATOR, ENVIRONMENT, role, group=group)
         for pattern in GRANTS[name]:
             environments.add_grant(OPERATOR, ENVIRONMENT, f"{name}s", pattern)
-        scopes = [scope for scope in Scope if not (is_agent and scope in FOR_PEOPLE)]
+        scopes = [scope for scope in TokenScope if not (is_agent and scope in FOR_PEOPLE)]
         accounts[name] = {"password": passwords[name], "token": tokens.issue_token(OPERATOR, name, "demo", scopes)[1]}
     return accounts
 

@@ -8,11 +8,13 @@ from pathlib import Path
 from changesets.repository.process import GitError, run_git
 from console.cli.client import Client
 from console.doctor import Observation
+from gates.common.words import counted, in_a_row
 from gates.errors import PlainError
-from gates.plane.engines.cluster import INSTALL_HINT, find_binaries
+from gates.plane.engines.postgres.cluster import INSTALL_HINT, find_binaries
+from gates.plane.engines.registry import plugins
 from gates.plane.job import PlaneInfo
+from gates.profiles import PORTABLE, profile_of
 from gates.release import RELEASE
-from gates.words import counted
 
 # The first with `merge-tree --write-tree`.
 OLDEST_GIT = (2, 38)
@@ -65,12 +67,21 @@ def plane_file(path: Path, subject: str = "plane") -> Iterator[Observation]:
 
 def engines(subject: str, info: PlaneInfo) -> Observation:
     if down := [engine.name for engine in info.engines if engine.version is None]:
+        if len(down) > 1:
+            remedy = "Start them, or check their entries under `engines` in the plane file."
+            return Observation(subject, "problem", f"The engines {in_a_row(down)} cannot be reached.", remedy)
         remedy = "Start it, or check its entry under `engines` in the plane file."
+        if (plugin := plugins().get(down[0])) and plugin.is_cluster:
+            remedy = f"{remedy} If it was never set up there: {plugin.install_hint}"
         return Observation(subject, "problem", f"The engine {down[0]} cannot be reached.", remedy)
     found = ", ".join(f"{engine.name} {engine.version}" for engine in info.engines)
     if len(info.engines) < 2:
         sentence = f"Its one engine is {found}, so nothing is compared." if found else "It has no engine."
-        return Observation(subject, "note", sentence, "List duckdb and postgres under `engines` in the plane file.")
+        known = profile_of(PORTABLE).runs_on
+        some = "two or more of " * (len(known) > 2)
+        return Observation(
+            subject, "note", sentence, f"List {some}{in_a_row(known)} under `engines` in the plane file."
+        )
     return Observation(subject, "ok", f"Its engines are {found}.")
 
 

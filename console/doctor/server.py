@@ -8,17 +8,20 @@ from django.contrib.auth.models import User
 from django.core import checks, mail
 from django.db import connection
 
-from changesets.lookup import mirror_of
+from changesets.access.lookup import mirror_of
+from changesets.access.rights import people_with
+from changesets.actions.hosts import host_of
 from changesets.models import Destination, Environment, Role
-from changesets.rights import people_with
+from changesets.syncing.project_folder import NoProject, folder_after, folder_of_tip
 from console.broker.config import CONTROL_QUEUE
 from console.broker.consume import queue_lengths
 from console.celery import app
 from console.doctor import Observation, machine
+from console.doctor.git_host import git_host
 from console.server.startup import database_faults, has_pending_migrations
+from gates.common.words import counted
 from gates.errors import PlainError
 from gates.models import PlaneRecord, WorkerRecord
-from gates.words import counted
 
 
 def server() -> Iterator[Observation]:
@@ -61,18 +64,25 @@ def _contents() -> Iterator[Observation]:
         yield _repository(environment)
         yield from _plane(environment)
         yield from _access(environment)
+        if host := host_of(environment):
+            yield from git_host(host)
     if settings.EMAIL_HOST or Destination.objects.filter(kind=Destination.Kind.EMAIL).exists():
         yield _mail()
 
 
 def _repository(environment: Environment) -> Observation:
     name, remedy = environment.name, f"Mend it, or run: rl admin env set {environment.name} --repo ADDRESS --branch B"
+    mirror = mirror_of(environment)
     try:
-        heads = mirror_of(environment).heads()
+        if not (tip := mirror.heads().get(environment.branch)):
+            return Observation(name, "problem", f"The repository has no branch {environment.branch}.", remedy)
+        mirror.fetch([tip])
+        environment.folder = folder_after(mirror, environment, tip)
+        folder_of_tip(mirror, environment, tip)
+    except NoProject as missing:
+        return Observation(name, "problem", missing.finding.message, missing.finding.instead or "")
     except PlainError as error:
         return Observation(name, "problem", str(error), remedy)
-    if environment.branch not in heads:
-        return Observation(name, "problem", f"The repository has no branch {environment.branch}.", remedy)
     return Observation(name, "ok", f"{environment.repository} answers, and has the branch {environment.branch}.")
 
 

@@ -12,6 +12,7 @@ from gates.report.document import Report
 from gates.report.evidence import DifferentialEvidence, DryRunEvidence, EngineResult
 from gates.report.finding import Finding
 from gates.report.impact import Change, Reached
+from gates.report.reach import objects_in
 from gates.report.ruling import Hit
 
 register = template.Library()
@@ -46,6 +47,11 @@ def with_code(message: str, construct: str = "") -> SafeString:
 
 
 @register.filter
+def note_tone(note: Finding) -> str:
+    return "warn" if note.rule in ("test-dropped", "repeats-rows", "would-differ") else "neutral"
+
+
+@register.filter
 def ways_out(hits: list[Hit]) -> list[str]:
     return list(dict.fromkeys(way for hit in hits for way in hit.how_to_clear))
 
@@ -58,12 +64,13 @@ def engines(report: Report) -> list[str]:
         if isinstance(evidence, DryRunEvidence):
             ran.append(evidence)
         elif isinstance(evidence, DifferentialEvidence):
-            ran += [engine for model in evidence.models for engine in model.engines]
+            ran += [engine for model in (*evidence.models, *evidence.readers) for engine in model.engines]
     return sorted({f"{each.engine} {each.engine_version}" for each in ran})
 
 
 @register.filter
 def reach(change: Change) -> list[Reached]:
     """A model is left out where its columns stand for it."""
-    by_column = {each.name for each in change.reach if each.kind == "column"}
-    return [each for each in change.reach if each.kind != "model" or each.name not in by_column]
+    objects = objects_in(change.reach)
+    by_column = {each.name for each in objects if each.kind == "column"}
+    return [each for each in objects if each.kind != "model" or each.name not in by_column]

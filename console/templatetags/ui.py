@@ -20,7 +20,7 @@ register.filter("look", look_of)
 register.filter("gate_look", gate_look)
 register.filter("impact_look", impact_look)
 
-COMMIT = re.compile(r"\A([0-9a-f]{8})[0-9a-f]{32}\Z")
+COMMIT = re.compile(r"\A([0-9a-f]{8})(?:[0-9a-f]{32}|[0-9a-f]{56})\Z")
 NOTICE_ICONS = {"bad": "failed", "warn": "warning"}
 
 
@@ -99,10 +99,23 @@ def above_zero(counts: dict[str, int]) -> list[tuple[str, int]]:
 
 
 @register.filter
-def facts(detail: dict[str, object]) -> list[tuple[str, str]]:
-    """An audit event's detail, less what is empty. Commits are cut short."""
-    texts = {name: ", ".join(map(str, each)) if isinstance(each, list) else each for name, each in detail.items()}
-    return [(name, COMMIT.sub(r"\1", str(text))) for name, text in texts.items() if text not in (None, "")]
+def facts(detail: dict[str, Any]) -> list[tuple[str, str]]:
+    """An audit event's detail, less what is empty, and less its `changes` and `removed`. Commits are cut short."""
+    apart = ("changes", "removed", *detail.get("changes", ())) if detail else ()
+    return [(name, text) for name in detail if name not in apart and (text := _fact(detail[name]))]
+
+
+@register.filter
+def changes(detail: dict[str, Any]) -> list[tuple[str, str, str]]:
+    """Name, from and to. The events of earlier releases have none."""
+    found = detail.get("changes", {})
+    return [(name, _fact(each["from"]) or "none", _fact(each["to"]) or "none") for name, each in found.items()]
+
+
+def _fact(value: object) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(str, value))
+    return "" if value is None else COMMIT.sub(r"\1", str(value))
 
 
 @register.simple_tag(takes_context=True)

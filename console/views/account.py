@@ -7,10 +7,10 @@ from django.contrib.auth import update_session_auth_hash
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
+from changesets.access.actor import Actor
+from changesets.access.rights import grants_of
 from changesets.actions.people import set_password
-from changesets.actor import Actor
 from changesets.queries import admin
-from changesets.rights import grants_of
 from console.views.forms import NewPasswordForm, password_field, render_forms
 from console.views.page import page
 

@@ -3,7 +3,7 @@
 from django import forms
 from django.http import HttpRequest, HttpResponse
 
-from changesets.actor import Actor
+from changesets.access.actor import Actor
 from changesets.models import ChangeSet
 from changesets.queries import admin, listing
 from console.views.display.looks import look_of

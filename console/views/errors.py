@@ -4,11 +4,12 @@ from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 
 from changesets.errors import Forbidden, Invalid, NotFound
+from console.views.unsent import render_unsent, unsent_in
 from gates.errors import PlainError
 
 
 def error_page(request: HttpRequest | None, status: int, heading: str, sentence: str, icon: str) -> HttpResponse:
-    context = {"heading": heading, "sentence": sentence, "icon": icon}
+    context = {"heading": heading, "sentence": sentence, "icon": icon, "unsent": request and unsent_in(request)}
     return HttpResponse(render_to_string("error.html", context, request), status=status)
 
 
@@ -35,6 +36,9 @@ def not_found(request: HttpRequest, exception: Exception | None = None) -> HttpR
 
 
 def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
+    # Signing in again, in any tab, expires the forms of all the others.
+    if unsent := unsent_in(request):
+        return render_unsent(request, unsent)
     sentence = "Nothing was changed: go back, reload the page, and send the form again with cookies allowed."
     return error_page(request, 403, "That form has expired", sentence, "waiting")
 

@@ -22,6 +22,10 @@ class Form(forms.Form):
         was_sent = request.method == "POST" and request.POST.get("do", "") == cls.do
         return cls(request.POST if was_sent else None, initial=initial, auto_id=f"{cls.do or 'id'}_%s")
 
+    @property
+    def status(self) -> int:
+        return 400 if self.errors else 200
+
     def offer(self, name: str, choices: Iterable[Any], blank: str | None = None) -> Self:
         """Sets a field's choices. A choice is a value, or a value and its label."""
         field = self.fields[name]
@@ -73,6 +77,6 @@ class NewPasswordForm(Form):
 
 
 def render_forms(request: HttpRequest, template: str, context: dict[str, Any]) -> HttpResponse:
-    """With status 400 if a form in the context has errors."""
-    failed = any(isinstance(value, forms.Form) and value.errors for value in context.values())
-    return render(request, template, context, status=400 if failed else 200)
+    """With the status of the form in the context that was refused, if one was."""
+    status = max((value.status for value in context.values() if isinstance(value, Form)), default=200)
+    return render(request, template, context, status=status)

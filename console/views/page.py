@@ -13,9 +13,10 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_http_methods
 from django_htmx.http import HttpResponseClientRefresh
 
-from changesets.actor import Actor
+from changesets.access.actor import Actor
 from changesets.errors import Forbidden, NotFound, Refused
 from console.views.errors import refusal_page
+from console.views.unsent import render_unsent, unsent_in
 from gates.errors import PlainError
 
 View = Callable[..., HttpResponseBase]
@@ -28,6 +29,8 @@ def page(view: View) -> View:
     @wraps(view)
     def signed_in(request: HttpRequest, **parts: object) -> HttpResponseBase:
         if not isinstance(request.user, User):
+            if unsent := unsent_in(request):
+                return render_unsent(request, unsent)
             return HttpResponseClientRefresh() if is_htmx(request) else redirect_to_login(request.get_full_path())
         try:
             response = view(request, Actor(request.user), **parts)

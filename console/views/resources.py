@@ -4,8 +4,8 @@ from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from changesets.actor import Actor
-from changesets.lookup import find_environment
+from changesets.access.actor import Actor
+from changesets.access.lookup import find_environment
 from changesets.queries import admin
 from changesets.queries import resources as queries
 from console.views.display.highlight import lines_of
@@ -52,7 +52,8 @@ def resources(request: HttpRequest, actor: Actor) -> HttpResponse:
 @page
 def resource(request: HttpRequest, actor: Actor, environment: str) -> HttpResponse:
     shown = queries.resource(actor, environment, request.GET.get("name", ""), request.GET.get("kind", ""))
-    context = {"resource": shown.resource, "report": shown.report, "advice": queries.ADVICE}
+    advice = f"{shown.resource.BLOCKS} {queries.PROTECTION}" if shown.resource.blocks else queries.ADVICE
+    context = {"resource": shown.resource, "report": shown.report, "advice": advice}
     return render_live(
         request,
         "resource.html",

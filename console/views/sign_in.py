@@ -1,6 +1,5 @@
 """Signing in and out."""
 
-from django import forms
 from django.conf import settings
 from django.contrib.auth import login, logout
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
@@ -10,16 +9,10 @@ from django.views.decorators.http import require_POST
 
 from changesets.actions import sign_in as actions
 from changesets.errors import Refused
-from console.views.forms import Form, password_field
 from console.views.page import next_url
 from console.views.setup_link import setup_token
-
-
-class SignInForm(Form):
-    username = forms.CharField(
-        widget=forms.TextInput({"autocomplete": "username", "autocapitalize": "none", "autofocus": True})
-    )
-    password = password_field("Password", "current-password")
+from console.views.sign_in_form import SignInForm
+from console.views.unsent import render_unsent, unsent_in
 
 
 @never_cache
@@ -31,6 +24,8 @@ def sign_in(request: HttpRequest) -> HttpResponse:
         except Refused as refusal:
             form.add_error(None, str(refusal))
             status = 429 if isinstance(refusal, actions.Throttled) else 400
+    if unsent := unsent_in(request):
+        return render_unsent(request, unsent, form, status)
     if request.user.is_authenticated and not form.errors:
         return HttpResponseRedirect(next_url(request))
     context = {"form": form, "next": next_url(request), "oidc": settings.OIDC_ENABLED, "is_new": bool(setup_token())}

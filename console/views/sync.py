@@ -3,8 +3,8 @@
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
+from changesets.access.actor import Actor
 from changesets.actions.sync import sync_now
-from changesets.actor import Actor
 from console.views.page import next_url, page
 
 

@@ -4,7 +4,7 @@ from django.urls import URLPattern, URLResolver, include, path
 from django.views.generic import RedirectView
 
 from console.views import account, change_sets, new_change_set, resources, setup, sign_in, sync, tokens, warnings
-from console.views.admin import access, audit, environments, groups, health, notices, people
+from console.views.admin import access, audit, environments, git_host, groups, health, notices, people
 from console.views.change_set import changes, describe, edit, overview, report, steps
 
 _CHANGE_SET = [
@@ -15,10 +15,13 @@ _CHANGE_SET = [
     path("edit/", edit.edit_file, name="edit_file"),
     path("describe/", describe.describe, name="describe"),
     path("submit/", steps.submit, name="submit"),
+    path("check-again/", steps.check_again, name="check_again"),
+    path("run-whole/", steps.run_whole, name="run_whole"),
     path("approve/", steps.approve, name="approve"),
     path("apply/", steps.apply, name="apply"),
     path("request-changes/", steps.request_changes, name="request_changes"),
     path("comment/", steps.comment, name="comment"),
+    path("resolve/", steps.resolve, name="resolve"),
     path("close/", steps.close, name="close"),
     path("reopen/", steps.reopen, name="reopen"),
 ]
@@ -29,6 +32,7 @@ _ADMIN = [
     path("environments/<str:name>/", environments.environment, name="environment"),
     path("environments/<str:name>/access/", access.access, name="access"),
     path("environments/<str:name>/notices/", notices.notices, name="notices"),
+    path("environments/<str:name>/git-host/", git_host.git_host, name="git_host"),
     path("people/", people.people, name="people"),
     path("people/new/", people.new_person, name="new_person"),
     path("people/<int:number>/", people.person, name="person"),
@@ -48,6 +52,7 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("resources/", resources.resources, name="resources"),
     path("resources/<str:environment>/", resources.resource, name="resource"),
     path("warnings/", warnings.warnings, name="warnings"),
+    path("warnings/count/", warnings.count, name="warning_count"),
     path("sync/", sync.sync, name="sync"),
     path("account/", account.account, name="account"),
     path("account/tokens/", tokens.tokens, name="tokens"),

@@ -2,10 +2,12 @@
 
 from django import forms
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
 
-from changesets.actor import Actor
+from changesets.access.actor import Actor
 from changesets.models import Role
 from changesets.queries import admin, resources
+from console.views.context import count_of_warnings
 from console.views.display.looks import look_of
 from console.views.forms import Filters
 from console.views.live import render_live
@@ -29,16 +31,24 @@ class WarningFilters(Filters):
 
 @page
 def warnings(request: HttpRequest, actor: Actor) -> HttpResponse:
-    being_judged = resources.warnings(actor, state="all").exclude(next_run=None).exists()
+    running = admin.warnings_are_moving(actor)
+    blocking = list(resources.warnings(actor).filter(blocks=True))
     environments = [environment for environment, role in admin.environments(actor) if role == Role.ADMIN]
-    is_scanning = any(each.tip and each.tip != each.scanned_tip and not each.sync_error for each in environments)
     filters = WarningFilters.of(request).offer("environment", environments, "Any")
     shown = page_of(request, resources.warnings(actor, **filters.cleaned_data) if filters.is_valid() else [])
-    context = {"page": shown, "filters": filters, "environments": environments, "advice": resources.ADVICE}
+    context = {"page": shown, "filters": filters, "environments": environments, "blocking": blocking}
+    context |= {"advice": resources.PROTECTION}
     return render_live(
         request,
         "warnings.html",
         lambda: context,
-        running=is_scanning or being_judged,
-        shown=[(each.pk, each.outcome, each.commit) for each in shown.rows],
+        running=running,
+        shown=[(each.pk, each.outcome, each.pushed_in) for each in (*blocking, *shown.rows)],
     )
+
+
+@page
+def count(request: HttpRequest, actor: Actor) -> HttpResponse:
+    """The part of the masthead that follows a sync."""
+    admin.administered(actor)
+    return render(request, "parts/warning_count.html", {"count": count_of_warnings(actor)})

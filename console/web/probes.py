@@ -14,9 +14,9 @@ from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_l
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from changesets.access.rights import is_site_admin
 from changesets.actions.tokens import authenticate_token
 from changesets.models import ChangeSet, Environment, Notice, Resource
-from changesets.rights import is_site_admin
 from console.broker.config import CONTROL_QUEUE
 from console.broker.consume import queue_lengths
 from console.celery import app
@@ -25,10 +25,10 @@ from console.web.observe import REQUEST_TIMES
 from console.web.outage import DATABASE_DOWN
 from console.web.refusal import problem
 from gates.errors import PlainError
-from gates.messages import plane_queue
 from gates.models import PlaneRecord, Run, WorkerRecord
 from gates.release import RELEASE
 from gates.runs.leases import has_live_worker
+from gates.runs.messages import plane_queue
 
 
 def health(request: HttpRequest) -> HttpResponse:

@@ -12,6 +12,14 @@ function fit() {
 }
 
 text.addEventListener("input", fit);
+// The browser puts typed text back only after this script has run.
+addEventListener("pageshow", fit);
+
+// Typing moves lines, so the nearest that still reads the same is taken.
+function nearest(lines, wanted, index) {
+  const same = [...lines.keys()].filter((each) => lines[each] === wanted);
+  return same.sort((a, b) => Math.abs(a - index) - Math.abs(b - index))[0] ?? index;
+}
 
 // A finding's place puts the caret there.
 document.addEventListener("click", (event) => {
@@ -19,7 +27,7 @@ document.addEventListener("click", (event) => {
   if (!place) return;
   event.preventDefault();
   const lines = text.value.split("\n");
-  const line = Number(place.dataset.line) - 1;
+  const line = nearest(lines, place.closest("[data-line-text]").dataset.lineText, place.dataset.line - 1);
   const before = [...lines.slice(0, line), [...(lines[line] ?? "")].slice(0, place.dataset.column - 1).join("")];
   const caret = before.join("\n").length;
   text.setSelectionRange(caret, caret);

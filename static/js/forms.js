@@ -4,28 +4,26 @@
 const LEAVE = "You have typed text that is not saved. Go on without it?";
 let sending = false;
 
-const unsaved = (except) =>
-  [...document.querySelectorAll("textarea")].some(
-    (box) => box.form !== except && box.value && (box.value !== box.defaultValue || box.form.matches("[data-unsaved]")),
-  );
-
+// A draft lasts only as long as its tab, so leaving the pages that show it takes a question.
 addEventListener("beforeunload", (event) => {
-  if (!sending && unsaved(null)) event.preventDefault();
+  if (!sending && drafts.wouldBeLost()) event.preventDefault();
 });
 
 document.addEventListener("submit", (event) => {
   const form = event.target;
   if (form.method !== "post") return;
   if (form.getAttribute("aria-busy") === "true") return event.preventDefault();
-  const question = unsaved(form) ? LEAVE : event.submitter?.dataset.confirm;
-  if (question && !confirm(question)) return event.preventDefault();
+  const questions = [drafts.unkept(form) && LEAVE, event.submitter?.dataset.confirm].filter(Boolean);
+  if (!questions.every((question) => confirm(question))) return event.preventDefault();
   sending = true;
+  drafts.send(form);
   form.setAttribute("aria-busy", "true");
   if (event.submitter?.dataset.busy) event.submitter.textContent = event.submitter.dataset.busy;
 });
 
 // A page restored by the Back button would keep its busy forms, and its old verdict.
 addEventListener("pageshow", (event) => {
+  sending = false;
   if (event.persisted && document.querySelector("form[aria-busy]")) location.reload();
 });
 
@@ -36,11 +34,13 @@ document.addEventListener("keydown", (event) => {
 });
 
 if (navigator.clipboard) {
-  for (const button of document.querySelectorAll("[data-copy]")) {
-    button.hidden = false;
-    button.addEventListener("click", async () => {
-      await navigator.clipboard.writeText(document.getElementById(button.dataset.copy).textContent);
-      button.textContent = "Copied";
-    });
-  }
+  const offerCopies = () => document.querySelectorAll("[data-copy]").forEach((button) => (button.hidden = false));
+  offerCopies();
+  document.addEventListener("htmx:afterSwap", offerCopies);
+  document.addEventListener("click", async (event) => {
+    const button = event.target.closest("[data-copy]");
+    if (!button) return;
+    await navigator.clipboard.writeText(document.getElementById(button.dataset.copy).textContent);
+    button.textContent = "Copied";
+  });
 }

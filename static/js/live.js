@@ -34,10 +34,30 @@ document.addEventListener("htmx:afterSwap", (event) => {
   }
 });
 
+// The server answers an ended session with a reload, which must wait while there is text to lose.
+document.addEventListener("htmx:beforeOnLoad", (event) => {
+  const { xhr } = event.detail;
+  if (xhr.getResponseHeader("HX-Refresh") && sending) {
+    // It would break off the form that is on its way, such as Sign out's.
+    event.preventDefault();
+  } else if (xhr.getResponseHeader("HX-Refresh") && drafts.unsaved().length) {
+    event.preventDefault();
+    stop("signed-out");
+  } else if ([403, 404].includes(xhr.status)) {
+    stop("stopped");
+  }
+});
+
 document.addEventListener("htmx:afterRequest", (event) => {
   const { status } = event.detail.xhr;
-  document.getElementById("offline").hidden = status >= 200 && status < 300;
+  document.getElementById("offline").hidden = (status >= 200 && status < 300) || [403, 404].includes(status);
 });
+
+// Asking again would get the same answer.
+function stop(notice) {
+  document.getElementById(notice).hidden = false;
+  live().querySelector("[hx-trigger]")?.remove();
+}
 
 function twinOf(element) {
   if (element.id) return document.getElementById(element.id);

@@ -39,7 +39,7 @@ def remove_role(user: str, group: str, environment: str) -> Said:
 @on_server()
 def list_roles(environment: str) -> Said:
     """List who holds a role. Admins of the whole server need none."""
-    from changesets.actor import OPERATOR
+    from changesets.access.actor import OPERATOR
     from changesets.queries.admin import environment_settings
 
     held = environment_settings(OPERATOR, environment).memberships
@@ -61,8 +61,8 @@ def add_grant(group: str, patterns: tuple[str, ...], environment: str) -> Said:
     """Let a group see the tables that match, such as 'raw.*'. Quote each pattern."""
     from django.db import transaction
 
+    from changesets.access.actor import OPERATOR
     from changesets.actions import environments
-    from changesets.actor import OPERATOR
 
     with transaction.atomic():
         added = [environments.add_grant(OPERATOR, environment, group, pattern).pattern for pattern in patterns]
@@ -77,8 +77,8 @@ def add_grant(group: str, patterns: tuple[str, ...], environment: str) -> Said:
 @on_server()
 def remove_grant(group: str, pattern: str, environment: str) -> Said:
     """Revoke a grant. Results that rest on it go stale, and are run again."""
+    from changesets.access.actor import OPERATOR
     from changesets.actions import environments
-    from changesets.actor import OPERATOR
 
     environments.remove_grant(OPERATOR, environment, group, pattern)
     document = {"environment": environment, "group": group, "removed": pattern}
@@ -90,7 +90,7 @@ def remove_grant(group: str, pattern: str, environment: str) -> Said:
 @on_server()
 def list_grants(environment: str) -> Said:
     """List the grants."""
-    from changesets.actor import OPERATOR
+    from changesets.access.actor import OPERATOR
     from changesets.queries.admin import environment_settings
 
     rows = [{"group": g.group.name, "pattern": g.pattern} for g in environment_settings(OPERATOR, environment).grants]
@@ -98,8 +98,8 @@ def list_grants(environment: str) -> Said:
 
 
 def _set_role(environment: str, name: str | None, user: str, group: str) -> Said:
+    from changesets.access.actor import OPERATOR
     from changesets.actions import environments
-    from changesets.actor import OPERATOR
 
     environments.set_role(OPERATOR, environment, name, user=user, group=group)
     document = {"environment": environment, "role": name, "user": user or None, "group": group or None}

@@ -31,8 +31,8 @@ def token() -> None:
 @on_server()
 def add(user: str, name: str, scopes: tuple[str, ...], days: int | None, environment: str | None) -> Said:
     """Make a token for an account, and print its secret, this once."""
+    from changesets.access.actor import OPERATOR
     from changesets.actions.tokens import issue_token
-    from changesets.actor import OPERATOR
 
     expires_at = datetime.now(UTC) + timedelta(days=days) if days else None
     made, secret = issue_token(OPERATOR, user, name, scopes or None, expires_at, environment)
@@ -45,8 +45,8 @@ def add(user: str, name: str, scopes: tuple[str, ...], days: int | None, environ
 @on_server()
 def revoke(number: int) -> Said:
     """Revoke a token, by the id that `list` shows."""
+    from changesets.access.actor import OPERATOR
     from changesets.actions.tokens import revoke_token
-    from changesets.actor import OPERATOR
 
     return Said(_row(revoke_token(OPERATOR, number)), f"Revoked token {number}.")
 
@@ -55,7 +55,7 @@ def revoke(number: int) -> Said:
 @on_server()
 def list_tokens() -> Said:
     """List everyone's tokens."""
-    from changesets.actor import OPERATOR
+    from changesets.access.actor import OPERATOR
     from changesets.queries.admin import tokens
 
     rows = [_row(each) for each in tokens(OPERATOR, everyones=True)]

@@ -8,23 +8,40 @@ from pathlib import Path
 
 import yaml
 
+from console.cli.adoption.dbt_plane import cluster_login, plane_sources
+from console.cli.adoption.dbt_profile import find_target
+from console.cli.adoption.dbt_project import DbtProject
 from console.cli.adoption.pipeline import Pipeline, adopt
 from console.cli.adoption.sources import NewSource
 from gates.errors import PlainError
-from gates.plane.config import PlaneFile, SourceSettings, load_plane_file
-from gates.plane.engines.cluster import INSTALL_HINT, find_binaries
+from gates.plane.config import PlaneFile, load_plane_file
+from gates.plane.engines.registry import engine_label, plugins
 from gates.plane.sampling.drift import misfits, sentence, undeclared
 from gates.plane.sources.base import Source
 from gates.plane.sources.extract import DataFault
 from gates.plane.sources.names import sql_name
 from gates.plane.sources.registry import source_for
+from gates.plane.sources.settings import SourceSettings
 from gates.plane.sources.types import canonical
+from gates.profiles import PORTABLE, profile_of
 from gates.project.model import Column, Model, Project
 from gates.project.names import name_of
 from gates.project.reader import read_project
 from gates.project.tree import read_folder
 
 _PLANE_HEADING = "# Where the data is, and which engines run the SQL. Paths are relative to this file.\n"
+_NO_PROFILE = (
+    "No profiles.yml here or in ~/.dbt has the project's profile, so there is no plane.yml, and no SQL will be run on "
+    "data. To add one, run `rl init --profiles-dir FOLDER`."
+)
+_NO_ENGINE = (
+    "Redline has no engine for {warehouse}, so there is no plane.yml, and no SQL will be run on data. "
+    "Dialect, Catalog, impact and the policy still work."
+)
+_NO_LOGIN = (
+    "The profile does not say how a plane can reach {cluster}, so there is no plane.yml, and no SQL will be run on "
+    "data. To write one, see Spark and Trino in the manual."
+)
 
 
 @dataclass
@@ -40,8 +57,15 @@ class Plan:
     # What keeps a table from being read.
     problems: list[str] = field(default_factory=list)
 
-    def make(self, sources: Sequence[NewSource], sql_folders: Sequence[str], dialect: str) -> None:
-        settings = self._plane(sources)
+    def make(self, sources: Sequence[NewSource], sql_folders: Sequence[str], dialect: str | None) -> None:
+        """With no dialect given, a database whose engine alone has its types is read in its own."""
+        path = self._existing(Path("plane.yml"))
+        plane = load_plane_file(self.root / path) if path else PlaneFile()
+        known = (*plane.sources.values(), *(source.settings for source in sources))
+        kinds = {each.kind for each in known}
+        own = (name for name, plugin in plugins().items() if plugin.adopts_sources and name in kinds)
+        dialect = dialect or next(own, PORTABLE)
+        settings = self._plane(sources, path, plane, dialect)
         pipelines = [adopt(folder, self.root, set(settings), self.notes.append) for folder in sql_folders]
         made = [relation for pipeline in pipelines for relation in pipeline.assets]
         project = read_project(read_folder(self.root))
@@ -55,27 +79,73 @@ class Plan:
         document = {"version": 1, "dialect": dialect, **({"search_path": search_path} if search_path else {})}
         self._add(Path("redline.yml"), _yaml(document))
 
+    def make_for_dbt(self, profiles_dir: Path | None, target: str | None) -> None:
+        """dbt's artifacts take the place of a catalog."""
+        project = DbtProject(self.root)
+        self._add(Path("redline.yml"), _yaml({"version": 1, "dbt": project.settings}))
+        if existing := self._existing(Path("plane.yml")):
+            self.kept.append(existing)
+            return
+        chosen = find_target(self.root, project.profile, profiles_dir, target)
+        if chosen is None:
+            self.notes.append(_NO_PROFILE)
+        elif not (runs_on := profile_of(chosen.adapter).runs_on):
+            self.notes.append(_NO_ENGINE.format(warehouse=profile_of(chosen.adapter).label))
+        elif plugins()[runs_on[0]].is_cluster and not cluster_login(chosen, lambda _: None):
+            self.notes.append(_NO_LOGIN.format(cluster=engine_label(runs_on[0])))
+        else:
+            self.notes.append(f"plane.yml reads the data of the dbt target {chosen.name}, from {chosen.file}.")
+            sources = plane_sources(chosen, project.source_schemas(chosen, self.notes.append), self.notes.append)
+            engines = {name: dict(plugins()[name].first_settings) for name in runs_on}
+            if login := cluster_login(chosen, lambda _: None):
+                engines[runs_on[0]] |= login
+                self.notes.append("Set the engine's `catalog` in plane.yml to one in which it may make scratch tables.")
+            self.problems += [plugins()[name].install_hint for name in runs_on if not plugins()[name].is_installed()]
+            self._add(Path("plane.yml"), _PLANE_HEADING.encode() + _yaml({"engines": engines, "sources": sources}))
+            for name, written in sources.items():
+                self._try_source(name, SourceSettings.model_validate(written))
+
+    def _try_source(self, name: str, settings: SourceSettings) -> None:
+        self.tell(f"Reading {name}")
+        try:
+            with source_for(name, settings, self.root) as source:
+                source.tables()
+        except PlainError as error:
+            self.problems += [str(error)] * (str(error) not in self.problems)
+
     def write(self) -> None:
         for path, content in self.files.items():
             (self.root / path).parent.mkdir(parents=True, exist_ok=True)
             with (self.root / path).open("xb") as file:
                 file.write(content)
 
-    def _plane(self, sources: Sequence[NewSource]) -> dict[str, SourceSettings]:
+    def _plane(
+        self, sources: Sequence[NewSource], path: Path | None, plane: PlaneFile, dialect: str
+    ) -> dict[str, SourceSettings]:
         """A plane file that is there has the last word: it is where a source's settings go."""
-        path = self._existing(Path("plane.yml"))
-        plane = load_plane_file(self.root / path) if path else PlaneFile()
         new = [source for source in sources if source.name not in plane.sources]
-        engines: dict[str, object] = {"duckdb": {}}
         if path:
             self.notes += [f"Add to {path}, under sources: {source.name}: {_inline(source.written)}" for source in new]
-        elif find_binaries():
-            engines["postgres"] = {"managed": True}
-        else:
-            self.notes.append(f"There is one engine, so results will not be compared. {INSTALL_HINT}")
-        document = {"engines": engines, "sources": {source.name: source.written for source in new}}
+        document = {
+            "engines": {} if path else self._engines(dialect),
+            "sources": {source.name: source.written for source in new},
+        }
         self._add(Path("plane.yml"), _PLANE_HEADING.encode() + _yaml(document))
         return {**plane.sources, **{source.name: source.settings for source in new}}
+
+    def _engines(self, dialect: str) -> dict[str, object]:
+        """The portable ones that this machine has, and the dialect's own whether it has it or not."""
+        portable, own = profile_of(PORTABLE).runs_on, () if dialect == PORTABLE else profile_of(dialect).runs_on
+        wanted = {name: plugin for name, plugin in plugins().items() if name in (*portable, *own)}
+        missing = [name for name, plugin in wanted.items() if not plugin.is_installed()]
+        listed = [name for name in wanted if name in own or name not in missing]
+        if needed := [name for name in missing if name in own]:
+            label, hint = engine_label(needed[0]), wanted[needed[0]].install_hint
+            self.notes.append(f"The dialect is {dialect}, so no SQL can be run until {label} is here. {hint}")
+        elif len(listed) == 1:
+            hints = (wanted[name].install_hint for name in missing)
+            self.notes.append(" ".join(("There is one engine, so results will not be compared.", *hints)))
+        return {name: dict(wanted[name].first_settings) for name in listed}
 
     def _catalog(self, source: Source, project: Project) -> None:
         if not source.tables():
@@ -89,7 +159,11 @@ class Plan:
                 columns = [Column(typed, canonical(column.type)) for typed, column in zip(names, own, strict=True)]
                 if not columns:
                     raise DataFault("has no column")
-                entries.append({"name": name, "columns": {name_of((column.name,)): column.type for column in columns}})
+                written = {column.name: name_of((typed,)) for typed, column in zip(names, own, strict=True)}
+                # The role may be barred from one of the key's columns.
+                key = [written.get(each) for each in source.primary_key(stored)]
+                entry = {"name": name, **({"key": key} if key and all(key) else {})}
+                entries.append({**entry, "columns": {name_of((column.name,)): column.type for column in columns}})
                 self.tables.append(name)
                 if not source.is_typed(stored):
                     found = misfits(source, stored, columns)

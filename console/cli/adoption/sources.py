@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gates.errors import PlainError
-from gates.plane.config import SourceSettings
 from gates.plane.sources.names import sql_name
 from gates.plane.sources.registry import source_for
+from gates.plane.sources.settings import SourceSettings
 
 _NAMED = re.compile(r"(?P<name>[^\W\d][\w -]*?)(?::(?P<stored>[^=/]+))?=(?P<rest>.+)", re.DOTALL)
 # A connection string may itself start with `word=`.
@@ -59,7 +59,7 @@ def _split(argument: str) -> tuple[str | None, str | None, str]:
 
 def _relative(written: str, root: Path) -> str:
     """A path inside the project is written from its root, so that a clone works too."""
-    if "${" in written:
+    if "${" in written or written.startswith("s3://"):
         return written
     path = Path(written).expanduser()
     return path.resolve().relative_to(root).as_posix() if path.resolve().is_relative_to(root) else path.as_posix()

@@ -8,11 +8,11 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
 
-from changesets.actor import Actor
+from changesets.access.actor import Actor
 from changesets.errors import Invalid
 from changesets.models import AuditEvent
 from changesets.queries import admin, audit
-from console.views.forms import Filters
+from console.views.forms import Filters, search_field
 from console.views.page import page
 from console.views.paging import page_of
 
@@ -22,9 +22,10 @@ FORMATS = {"csv": (audit.as_csv, "text/csv; charset=utf-8"), "json": (audit.as_j
 class AuditFilters(Filters):
     environment = forms.CharField(required=False)
     account = forms.CharField(required=False)
-    action = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "change_set"}))
+    action = forms.CharField(required=False, max_length=200, widget=forms.TextInput({"placeholder": "approved"}))
     since = forms.DateField(label="From", required=False, widget=forms.DateInput({"type": "date"}))
     until = forms.DateField(label="To", required=False, widget=forms.DateInput({"type": "date"}))
+    text = search_field("Any words")
 
     def events(self, actor: Actor) -> QuerySet[AuditEvent]:
         since, until = self.cleaned_data["since"], self.cleaned_data["until"]

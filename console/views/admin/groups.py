@@ -7,12 +7,14 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
+from changesets.access.actor import Actor
+from changesets.access.rights import require_site_admin
 from changesets.actions import people as actions
-from changesets.actor import Actor
-from changesets.queries import admin
-from changesets.rights import require_site_admin
+from changesets.queries.groups import Holdings, after_removal, before_removal, holdings
+from console.views.admin.removal import remove
 from console.views.forms import Form, render_forms
-from console.views.page import page, reporting
+from console.views.page import page
+from console.views.stale import seal
 
 
 class GroupForm(Form):
@@ -26,8 +28,23 @@ def groups(request: HttpRequest, actor: Actor) -> HttpResponse:
     if added := form.attempt(partial(actions.add_group, actor)):
         messages.success(request, f"Added {added.name}. People join it on their own pages, under People.")
     elif request.POST.get("do") == "remove":
-        with reporting(request, "The group is removed, with its roles and grants."):
-            actions.remove_group(actor, request.POST.get("group", ""))
+        _remove(request, actor, request.POST.get("group", ""))
     else:
-        return render_forms(request, "admin/groups.html", {"form": form, "groups": admin.groups(actor)})
+        rows = [(each, before_removal(each), seal(_at_stake(each))) for each in holdings(actor).values()]
+        return render_forms(request, "admin/groups.html", {"form": form, "groups": rows})
     return redirect("groups")
+
+
+def _remove(request: HttpRequest, actor: Actor, name: str) -> None:
+    held = holdings(actor).get(name)
+    remove(
+        request,
+        partial(actions.remove_group, actor, name),
+        lambda waited: f"The group is removed, with its roles and grants. {after_removal(waited)}",
+        _at_stake(held) if held else {},
+    )
+
+
+def _at_stake(held: Holdings) -> dict[str, object]:
+    waiting = [f"“{change_set.title}”" for change_set in held.waiting]
+    return {"Members": held.members, "Roles": held.roles, "Grants": held.grants, "Waiting for its approval": waiting}

@@ -8,13 +8,15 @@ from django.contrib.auth import update_session_auth_hash
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
+from changesets.access.actor import Actor
+from changesets.access.rights import require_site_admin
 from changesets.actions import people as actions
-from changesets.actor import Actor
 from changesets.queries import admin
-from changesets.rights import require_site_admin
+from changesets.storage.matching import holding
 from console.views.forms import Filters, Form, NewPasswordForm, password_field, render_forms, search_field
 from console.views.page import page
 from console.views.paging import page_of
+from console.views.stale import EditForm
 
 
 class PeopleFilters(Filters):
@@ -23,8 +25,17 @@ class PeopleFilters(Filters):
 
 class PersonForm(Form):
     email = forms.EmailField(label="E-mail", required=False, help_text="For notices, and for single sign-on.")
+    host_login = forms.CharField(
+        label="Login on the git host",
+        required=False,
+        help_text="Pull requests by it become this account’s change sets, and are judged with its grants.",
+    )
     groups = forms.MultipleChoiceField(required=False, widget=forms.CheckboxSelectMultiple)
-    is_admin = forms.BooleanField(label="Admin of the whole server", required=False)
+    is_admin = forms.BooleanField(
+        label="Admin of the whole server",
+        required=False,
+        help_text="With this the account joins or leaves the group admins, and so gains or loses its grants.",
+    )
 
 
 class NewPersonForm(PersonForm):
@@ -40,10 +51,17 @@ class NewPersonForm(PersonForm):
     field_order = ["username", "email", "password"]
 
 
-class ChangePersonForm(PersonForm):
+class ChangePersonForm(EditForm, PersonForm):
     is_active = forms.BooleanField(
-        label="Active", required=False, help_text="An account that is not active has no role and no working token."
+        label="Active",
+        required=False,
+        help_text="Clearing this signs the account out, and revokes its tokens for good.",
     )
+
+    def clean(self) -> None:
+        # A script may be older than this field.
+        if "host_login" not in self.data:
+            self.cleaned_data.pop("host_login", None)
 
 
 class SetPasswordForm(NewPasswordForm):
@@ -54,8 +72,10 @@ class SetPasswordForm(NewPasswordForm):
 def people(request: HttpRequest, actor: Actor) -> HttpResponse:
     require_site_admin(actor)
     filters = PeopleFilters.of(request)
-    found = admin.people(actor).filter(username__icontains=filters.cleaned_data["text"]) if filters.is_valid() else []
-    return render(request, "admin/people.html", {"page": page_of(request, found, 50), "filters": filters})
+    found = admin.people(actor).filter(holding("username", filters.cleaned_data["text"])) if filters.is_valid() else []
+    shown = page_of(request, found, 50)
+    rows = [(user, admin.roles_held(user)) for user in shown.rows]
+    return render(request, "admin/people.html", {"page": shown, "rows": rows, "filters": filters})
 
 
 @page
@@ -72,17 +92,20 @@ def new_person(request: HttpRequest, actor: Actor) -> HttpResponse:
 def person(request: HttpRequest, actor: Actor, number: int) -> HttpResponse:
     require_site_admin(actor)
     user = get_object_or_404(admin.people(actor), pk=number)
-    groups = [group.name for group in user.groups.all()]
+    groups = sorted(group.name for group in user.groups.all())
+    login = str(getattr(user, "host_login", ""))
     form = ChangePersonForm.of(
-        request, email=user.email, groups=groups, is_admin=user.is_superuser, is_active=user.is_active
+        request, email=user.email, host_login=login, groups=groups, is_admin=user.is_superuser, is_active=user.is_active
     ).offer("groups", admin.groups(actor))
     password_form = SetPasswordForm.of(request)
-    if form.attempt(partial(actions.update_user, actor, user.username)):
-        messages.success(request, f"Saved {user.username}.")
+    if saved := form.attempt(partial(actions.update_user, actor, user.username)):
+        messages.success(request, " ".join([f"Saved {user.username}.", *admin.side_effects(user, saved)]))
+        if saved == actor.user and not saved.is_superuser:
+            return redirect("account")
     elif changed := password_form.attempt(partial(actions.set_password, actor, user.username)):
         update_session_auth_hash(request, changed)
         messages.success(request, f"Set the password of {user.username}.")
     else:
-        context = {"person": user, "form": form, "password_form": password_form}
+        context = {"person": user, "roles": admin.roles_held(user), "form": form, "password_form": password_form}
         return render_forms(request, "admin/person.html", context)
     return redirect("people")

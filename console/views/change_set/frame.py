@@ -7,10 +7,12 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 
-from changesets.actor import Actor
+from changesets.access.actor import Actor
 from changesets.errors import Refused
 from changesets.queries import files
 from changesets.queries.detail import Detail
+from changesets.review.merged import how_it_went_in
+from console.views.change_set.too_early import note_for
 from console.views.display.file_changes import findings_of
 from console.views.live import render_live
 
@@ -28,6 +30,8 @@ def render_tab(
         "change_set": change_set,
         "report": detail.report,
         "offers": detail.offers,
+        "went_in": how_it_went_in(change_set),
+        "too_early": note_for(request, detail),
         "tab": tab,
         "here": urls[f"{tab}_url"],
     }
@@ -35,16 +39,30 @@ def render_tab(
         request,
         f"change_set/{tab}.html",
         lambda: urls | shared | context(),
-        running=change_set.is_open and not detail.report.verdict.settled,
-        shown=(change_set.state, change_set.updated_at, detail.revision.number, detail.report, detail.judged),
+        running=change_set.is_open and (not detail.report.verdict.settled or _awaits_more(detail, tab)),
+        shown=(
+            change_set.state,
+            change_set.updated_at,
+            detail.revision.number,
+            detail.report,
+            detail.judged,
+            detail.pull_request,
+        ),
         path=urls[f"{tab}_url"],
         status=status,
     )
 
 
+def _awaits_more(detail: Detail, tab: str) -> bool:
+    if tab == "overview" and detail.pull_request and detail.pull_request.delivery == "waiting":
+        return True
+    impact = detail.report.impact
+    return tab in ("overview", "gates", "impact") and impact is not None and impact.example_search == "searching"
+
+
 def changed_paths(actor: Actor, shown: Detail) -> set[str]:
     """The files in which a finding can link to its line of the diff."""
     with suppress(Refused):
-        if findings_of(shown.report):
+        if findings_of(shown.report) or shown.report.unchecked:
             return {file.path for file in files.files(actor, shown.change_set.pk)}
     return set()

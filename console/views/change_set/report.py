@@ -4,7 +4,7 @@ from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 
-from changesets.actor import Actor
+from changesets.access.actor import Actor
 from changesets.queries.detail import detail
 from console.views.change_set.frame import changed_paths, render_tab
 from console.views.display.impact import lay_out_impact

@@ -51,6 +51,8 @@ class Gap:
 
     lines: int
     kind: Literal["gap"] = "gap"
+    # The new number of the first.
+    first: int = field(default=0, compare=False)
 
 
 def anchor(path: str, line: int | None = None) -> str:
@@ -78,8 +80,11 @@ def diff_rows(old_text: str, new_text: str, path: str) -> list[Row]:
     return rows
 
 
-def folded(rows: Sequence[Row], keep: Collection[Place] = ()) -> list[Row | Gap]:
-    """Leaves out unchanged lines that are far from any change, and from the places to keep."""
+def folded(rows: Sequence[Row], keep: Collection[Place] = (), opened: Collection[int] = ()) -> list[Row | Gap]:
+    """Leaves out unchanged lines that are far from any change, and from the places to keep.
+
+    A stretch that holds one of the `opened` new lines is shown whole.
+    """
     near: set[int] = set()
     for index, row in enumerate(rows):
         if row.kind != "same" or any(place in keep for place in row.places):
@@ -87,7 +92,8 @@ def folded(rows: Sequence[Row], keep: Collection[Place] = ()) -> list[Row | Gap]
     shown: list[Row | Gap] = []
     for is_near, group in groupby(range(len(rows)), near.__contains__):
         run = [rows[index] for index in group]
-        shown += run if is_near or len(run) <= CONTEXT else [Gap(len(run))]
+        is_shown = is_near or len(run) <= CONTEXT or any(row.new in opened for row in run)
+        shown += run if is_shown else [Gap(len(run), first=run[0].new or 0)]
     return shown
 
 

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from changesets.models import Comment
 from changesets.queries.discussion import PlacedComment
 from changesets.queries.files import FileChange
-from console.views.display.diff import Gap, Place, Row, diff_rows, folded
+from console.views.display.diff import Gap, Place, Row, anchor, diff_rows, folded
 from console.views.display.highlight import Span
+from console.views.paging import whole_number
 from gates.report.document import Report
 from gates.report.finding import Finding
 from gates.report.gate import Reason
@@ -15,6 +15,8 @@ from gates.report.gate import Reason
 # Past this many rows shown or characters compared, a file's diff is shown only when it is asked for.
 MAX_ROWS = 3_000
 MAX_CHARACTERS = 600_000
+# A diff of more rows than this is one tab stop, and has a link to skip it.
+FEW_ROWS = 10
 # A finding, and the tone in which it is shown.
 Toned = tuple[Finding, str]
 
@@ -29,7 +31,13 @@ class FileDiff:
     is_left_out: bool = False
     # Those with no line here: in compiled SQL, or on a line that has changed since.
     loose_findings: list[Toned] = field(default_factory=list)
-    loose_comments: list[Comment] = field(default_factory=list)
+    loose_comments: list[PlacedComment] = field(default_factory=list)
+    # Why the gates did not check it, or a part of it.
+    unchecked: list[str] = field(default_factory=list)
+
+    @property
+    def is_long(self) -> bool:
+        return len(self.rows) > FEW_ROWS
 
 
 @dataclass(frozen=True)
@@ -42,6 +50,12 @@ class Looking:
     whole: str = ""
     # The file and line on which a comment is being written.
     writing: tuple[str, Place] | None = None
+    # The gaps that were opened, each by the anchor of one of its lines.
+    opened: tuple[str, ...] = ()
+
+    def opened_in(self, path: str) -> set[int]:
+        file, pairs = anchor(path), (each.rpartition("-") for each in self.opened)
+        return {whole_number(line) or 0 for start, _, line in pairs if start == file}
 
 
 def findings_of(report: Report) -> list[Toned]:
@@ -62,19 +76,28 @@ def file_diffs(
 ) -> list[FileDiff]:
     findings, diffs = findings_of(report), []
     rows_left, characters_left = MAX_ROWS, MAX_CHARACTERS
+    unchecked: dict[str, list[str]] = {}
+    for each in report.unchecked:
+        unchecked.setdefault(each.file.removesuffix("/"), []).append(each.sentence)
     for file in files:
         own_findings = [(finding, tone) for finding, tone in findings if finding.file == file.path]
-        own_comments = [each for each in comments if each.comment.path == _path_on(file, each.comment.side)]
-        is_asked_for = file.path == looking.whole
+        own_comments = [each for each in comments if each.starts_thread and each.path == file.path]
+        is_asked_for = file.path == looking.whole or bool(looking.opened_in(file.path))
         diff = _file_diff(file, own_findings, own_comments, looking) if is_asked_for or characters_left > 0 else None
         characters_left -= len(file.old or "") + len(file.new or "")
         if diff is None or (len(diff.rows) > rows_left and not is_asked_for):
-            loose = [each.comment for each in own_comments]
-            diff = FileDiff(file, is_left_out=True, loose_findings=own_findings, loose_comments=loose)
+            diff = FileDiff(file, is_left_out=True, loose_findings=own_findings, loose_comments=own_comments)
         rows_left -= 0 if is_asked_for else len(diff.rows)
         diff.findings = len(own_findings)
+        diff.unchecked = list(dict.fromkeys((*unchecked.get(file.path, ()), *unchecked.get(file.old_path, ()))))
         diffs.append(diff)
     return diffs
+
+
+def threads_elsewhere(files: Sequence[FileChange], comments: Sequence[PlacedComment]) -> list[PlacedComment]:
+    """On files that this diff does not have, as when their change was taken back."""
+    paths = {file.path for file in files}
+    return [each for each in comments if each.starts_thread and each.path not in paths]
 
 
 def _file_diff(
@@ -87,12 +110,8 @@ def _file_diff(
     if looking.writing and looking.writing[0] == file.path and looking.writing[1] in by_place:
         by_place[looking.writing[1]].writing = True
         kept.add(looking.writing[1])
-    diff.rows = list(rows) if file.path == looking.whole else folded(rows, kept)
+    diff.rows = list(rows) if file.path == looking.whole else folded(rows, kept, looking.opened_in(file.path))
     return diff
-
-
-def _path_on(file: FileChange, side: str) -> str:
-    return file.old_path if side == "old" else file.path
 
 
 def _place_findings(diff: FileDiff, rows: dict[Place, Row], findings: Sequence[Toned]) -> set[Place]:
@@ -117,9 +136,9 @@ def _place_findings(diff: FileDiff, rows: dict[Place, Row], findings: Sequence[T
 def _place_comments(diff: FileDiff, rows: dict[Place, Row], comments: Sequence[PlacedComment]) -> set[Place]:
     kept: set[Place] = set()
     for each in comments:
-        if (place := (each.comment.side, each.line or 0)) in rows:
-            rows[place].comments.append(each.comment)
+        if (place := (each.comment.side, each.line or each.replaced_by or 0)) in rows:
+            rows[place].comments.append(each)
             kept.add(place)
         else:
-            diff.loose_comments.append(each.comment)
+            diff.loose_comments.append(each)
     return kept

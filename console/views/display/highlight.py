@@ -12,6 +12,8 @@ from pygments.lexers.data import YamlLexer
 from pygments.lexers.sql import SqlLexer
 from pygments.token import Token
 
+from changesets.review import diff_sides
+
 # Longer files and lines are shown in one colour: some of the lexers' patterns are quadratic in a line's length.
 MAX_COLOURED = 100_000
 MAX_COLOURED_WIDTH = 500
@@ -23,8 +25,7 @@ STYLES = (
     (Token.String, "literal"),
     (Token.Number, "literal"),
 )
-# The line ends that findings count by.
-LINE_END = re.compile(r"\r\n|\r|\n")
+LINE_END = diff_sides.LINE_END
 # Control, zero-width and direction characters could make SQL read otherwise than it runs.
 INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u061c\u200b-\u200f\u2028-\u202e\u2060-\u2069\ufeff]")
 
@@ -48,6 +49,7 @@ class Line(NamedTuple):
         pieces = []
         for start, end in pairwise([*cuts, len(styles)]):
             piece = INVISIBLE.sub(_spelled_out, escape(self.text[start:end]))
+            piece = diff_sides.STRAY_BYTE.sub(_marked_byte, piece)
             pieces.append(f'<span class="{styles[start].strip()}">{piece}</span>' if styles[start] else piece)
         return SafeString("".join(pieces))
 
@@ -87,3 +89,9 @@ def _spans(texts: Sequence[str], suffix: str) -> Iterator[tuple[Span, ...]]:
 
 def _spelled_out(match: re.Match[str]) -> str:
     return f'<span class="invisible">U+{ord(match[0]):04X}</span>'
+
+
+def _marked_byte(match: re.Match[str]) -> str:
+    byte, letter = f"0x{ord(match[0]) & 0xFF:02X}", diff_sides.readable(match[0])
+    shown = letter if letter.isprintable() and letter != "\ufffd" else byte
+    return f'<span class="stray" title="Byte {byte}">{shown}</span>'

@@ -1,14 +1,18 @@
 """Places a reach graph on a grid, left to right, for an SVG."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from statistics import fmean
 
+from console.views.display.marks import Mark
 from console.views.display.reach_graph import Graph, Node
+from gates.common.words import counted
+from gates.report.impact import Reached
 
 MARGIN = 12
 BOX_HEIGHT = 44
+MARK_HEIGHT = 17
 ROW_GAP = 10
 LAYER_GAP = 56
 # Of the monospaced font that labels are set in.
@@ -31,6 +35,9 @@ class Box:
     role: str
     tone: str
     height: int = BOX_HEIGHT
+    mark: Mark | None = None
+    is_changed: bool = False
+    exposure: Reached | None = None
 
 
 @dataclass(frozen=True)
@@ -53,29 +60,33 @@ def draw(graph: Graph) -> Picture | None:
     ]
     homes = {(name, node.layer): node for name, node in graph.nodes.items()}
     layers = _ordered(homes, routes)
-    heights = [sum(_height(slot in homes) for slot in layer) - ROW_GAP for layer in layers]
+    heights = [sum(_height(homes.get(slot)) for slot in layer) - ROW_GAP for layer in layers]
     boxes: list[Box] = []
     # The left edge, right edge and middle of each slot.
     ports: dict[Slot, tuple[int, int, int]] = {}
     x = MARGIN
     for layer, height in zip(layers, heights, strict=True):
         labels = {slot: _labels(homes[slot]) for slot in layer if slot in homes}
-        longest = max((len(text) for label, detail, _ in labels.values() for text in (label, detail)), default=0)
+        texts = [text for label, detail, _ in labels.values() for text in (label, detail)]
+        texts += [mark.text for slot in labels if (mark := homes[slot].mark)]
+        longest = max(map(len, texts), default=0)
         width = round(max(longest, 12) * CHARACTER_WIDTH) + 22
         y = MARGIN + (max(heights) - height) // 2
         for slot in layer:
-            ports[slot] = (x, x + width, y + (_height(slot in homes) - ROW_GAP) // 2)
-            if slot in homes:
-                boxes.append(Box(x, y, width, *labels[slot], homes[slot].role, TONES[homes[slot].role]))
-            y += _height(slot in homes)
+            ports[slot] = (x, x + width, y + (_height(homes.get(slot)) - ROW_GAP) // 2)
+            if node := homes.get(slot):
+                tall = _height(node) - ROW_GAP
+                box = Box(x, y, width, *labels[slot], node.role, TONES[node.role], tall, node.mark)
+                boxes.append(replace(box, is_changed=node.is_changed, exposure=node.exposure))
+            y += _height(homes.get(slot))
         x += width + LAYER_GAP
     edges = [(_path([ports[slot] for slot in route]), homes[route[-1]].role == "fold") for route in routes]
     folded = sum(node.folds for node in graph.nodes.values())
     return Picture(x - LAYER_GAP + MARGIN, max(heights) + 2 * MARGIN, boxes, edges, folded)
 
 
-def _height(is_box: bool) -> int:
-    return (BOX_HEIGHT if is_box else 2) + ROW_GAP
+def _height(node: Node | None) -> int:
+    return (BOX_HEIGHT + MARK_HEIGHT * bool(node.mark) if node else 2) + ROW_GAP
 
 
 def _ordered(homes: dict[Slot, Node], routes: list[list[Slot]]) -> list[list[Slot]]:
@@ -98,9 +109,12 @@ def _labels(node: Node) -> tuple[str, str, str]:
     if node.role == "fold":
         return f"+ {node.folds:,} more", "folded", "Listed under the changes that reach them"
     columns = ", ".join(node.columns)
-    detail = columns or ("exposure" if node.role == "exposure" else "as a whole")
+    detail = columns or ("exposure" if node.exposure else "as a whole")
     if len(detail) > max(len(node.name[:MAX_LABEL]), 20) and len(node.columns) > 1:
         detail = f"{len(node.columns)} columns"
+    if node.role == "guarded":
+        words = "changed, guarded: " if node.is_changed else "guarded: "
+        detail = words + (detail if len(words + detail) <= MAX_LABEL else counted(len(node.columns), "column"))
     return _shortened(node.name), _shortened(detail), f"{node.name}: {columns}" if columns else node.name
 
 

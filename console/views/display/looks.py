@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 
 from changesets.queries.discussion import Moment
+from console.render.builds import READER_WORDS, TEST_WORDS
 from gates.report.document import Report
+from gates.report.evidence import ReaderRun, TestRun
 from gates.report.gate import GateResult, Reason, State
 from gates.report.impact import Change, Impact
 
@@ -46,12 +48,22 @@ LOOKS = {
     "removed": Look("Removed", "close", "warn"),
     "renamed": Look("Renamed", "arrow", "neutral"),
     "type_changed": Look("Type changed", "edit", "warn"),
-    "meaning_changed": Look("Meaning changed", "edit", "warn"),
+    "confirmed": Look("Changes results", "edit", "warn"),
+    "meaning_changed": Look("Not proven the same", "unreadable", "warn"),
     "indeterminate": Look("Indeterminate", "unreadable", "warn"),
     "equivalent": Look("Equivalent", "check", "neutral"),
 }
 # The timeline's other moments are neutral.
-MOMENT_ICONS = {"proposed": "plus", "revised": "commit", "edited": "edit", "described": "edit", "reopened": "draft"}
+MOMENT_ICONS = {
+    "proposed": "plus",
+    "revised": "commit",
+    "edited": "edit",
+    "described": "edit",
+    "reopened": "draft",
+    "approval_carried": "arrow",
+    "thread_resolved": "check",
+    "thread_reopened": "comment",
+}
 MOMENT_LOOKS = {"changes_requested": "warn", "sent_back": "warn", "branch_deleted": "warn", "merged_on_host": "applied"}
 
 
@@ -59,6 +71,8 @@ def look_of(subject: str | GateResult | Impact | Change | Report | Moment) -> Lo
     match subject:
         case str():
             return LOOKS.get(subject) or Look(subject.replace("_", " ").capitalize(), "info", "neutral")
+        case Change(kind="logic_changed", breaking=True):
+            return LOOKS["confirmed" if subject.confirmed else "meaning_changed"]
         case Change():
             return LOOKS[subject.semantic or subject.kind]
         case Report():
@@ -78,6 +92,13 @@ def gate_look(result: GateResult, report: Report) -> Look:
     return look_of(result)
 
 
+def run_look(run: ReaderRun | TestRun) -> Look:
+    like = {"failed": "failed", "passed": "passed", "ran": "passed", "not_run": "not_run", "unmoved": "equivalent"}
+    look = LOOKS[like.get(run.outcome, "warn")]
+    words = TEST_WORDS if isinstance(run, TestRun) else READER_WORDS
+    return Look(words[run.outcome].capitalize(), look.icon, look.tone)
+
+
 def impact_look(report: Report) -> Look:
     if report.impact is None:
         return LOOKS["not_run"]
@@ -92,7 +113,11 @@ def _verdict_look(report: Report) -> Look:
     if verdict.approve.allowed:
         if report.policy and report.policy.decision == "warn":
             return LOOKS["warn"]
+        if report.unchecked or report.hidden_unchecked:
+            return LOOKS["unchecked"]
         return LOOKS["passed" if verdict.exit_code == 0 else "unchecked" if report.gates else "no_gates"]
+    if verdict.blocked_by is None:
+        return LOOKS["unchecked"]
     blocking = [look_of(result) for result in report.gates if result.gate == verdict.blocked_by]
     look = impact_look(report) if verdict.blocked_by == "impact" else next(iter(blocking), LOOKS["could_not_run"])
     return LOOKS["block"] if look.tone == "good" else look

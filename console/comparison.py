@@ -1,50 +1,18 @@
-"""The options that `rl check` and `rl impact` share, and the request that they make."""
+"""What to compare the working tree with, and the request that this makes."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
-import click
-
-from console.cli.output import F
-from console.cli.workspace import Workspace
+from console.workspace import Workspace
 from gates.errors import PlainError
 from gates.grants import EVERYTHING, Grants
 from gates.project.model import PolicyFile
 from gates.project.proposal import Artifacts, Metabase, Request
 from gates.project.tree import Tree
 
-FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-
-
-def comparison_options(command: F) -> F:
-    options = (
-        click.option(
-            "--base", "--git-base", "base", metavar="REF", help="Default: the merge base with the main branch."
-        ),
-        click.option("--env", "environment", default="prod", show_default=True, help="Whose overlays are in force."),
-        click.option("--see", multiple=True, metavar="PATTERN", help="See only these tables, as an author would."),
-        click.option("--policy", type=FILE, help="Rule by this file, in place of the base's."),
-        click.option("--metabase", type=FILE, help="A snapshot from `rl metabase-extract`."),
-        click.option(
-            "--metabase-stale-after",
-            type=click.FloatRange(min=0),
-            default=Metabase.stale_after_hours,
-            show_default=True,
-            metavar="HOURS",
-            help="The age at which that snapshot is stale.",
-        ),
-        click.option("--manifest", type=FILE, help="dbt's manifest.json for the change."),
-        click.option("--catalog", type=FILE, help="dbt's catalog.json for the change."),
-        click.option("--base-manifest", type=FILE, help="dbt's manifest.json for the base."),
-        click.option("--base-catalog", type=FILE, help="dbt's catalog.json for the base."),
-    )
-    for option in reversed(options):
-        command = option(command)
-    return command
-
 
 @dataclass(frozen=True)
-class Comparison:
+class CompareOptions:
     base: str | None
     environment: str
     see: tuple[str, ...]
@@ -58,17 +26,22 @@ class Comparison:
 
     def request(self, workspace: Workspace | None, *, compared: bool = True) -> Request:
         """With no workspace, dbt's artifacts are all there is."""
+        if gone := [path for path in vars(self).values() if isinstance(path, Path) and not path.exists()]:
+            raise PlainError(f"The file {gone[0]} is no longer there.")
         head = workspace.head() if workspace else Tree()
-        manifest = self.manifest or (workspace.compiled_manifest(head) if workspace else None)
+        # The age of a manifest that is named says nothing: it may have been copied here.
+        compiled = workspace.compiled_manifest(head) if workspace and not self.manifest else None
         return Request(
             head,
             (workspace.base(self.base) if workspace else Tree()) if compared else None,
             self.environment,
             Grants(self.see) if self.see else EVERYTHING,
-            head_artifacts=_artifacts(manifest, self.catalog),
+            head_artifacts=_artifacts(self.manifest or compiled, self.catalog),
             base_artifacts=_artifacts(self.base_manifest, self.base_catalog),
             metabase=Metabase(self.metabase.read_bytes(), self.metabase_stale_after) if self.metabase else None,
             policy=PolicyFile(str(self.policy), self.policy.read_bytes()) if self.policy else None,
+            changed=workspace.changed(self.base, compared=compared) if workspace else None,
+            saved_since_compile=workspace.saved_since(compiled, head) if workspace and compiled else frozenset(),
         )
 
 

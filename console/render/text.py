@@ -1,13 +1,15 @@
 """The report for a terminal. Findings read like a compiler's."""
 
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from click import style
 
-from console.cli.output import plain
-from console.cli.render import phrases
+from console.render import examples, phrases
+from console.render.numbers import HEADING, MOST_MODELS, Numbers, numbers_of
+from console.render.plain import plain
 from gates.report.document import Report
+from gates.report.examples import EngineExample, Example
 from gates.report.finding import Finding
 from gates.report.gate import GateResult, State
 
@@ -16,9 +18,14 @@ _DECISIONS = {"allow": ("✓", "green"), "warn": ("!", "yellow"), "block": ("✗
 
 
 def as_text(report: Report, impact_only: bool = False) -> Iterator[str]:
+    if numbers := numbers_of(report):
+        yield from _numbers(numbers)
     for result in report.gates:
         yield from _gate(result)
     yield from _impact(report)
+    if lines := phrases.unchecked_lines(report):
+        yield _row("?", "Unchecked", "", "yellow", phrases.unchecked_sentence(report))
+        yield from (f"    {plain(line)}" for line in lines)
     if not impact_only:
         answer = report.verdict.submit
         yield ""
@@ -41,12 +48,29 @@ def finding_lines(finding: Finding, level: str = "error") -> Iterator[str]:
         yield from (f"        {plain(line)}" for line in rest)
 
 
+def _numbers(numbers: Numbers) -> Iterator[str]:
+    yield style(HEADING, bold=True)
+    yield from (style(f"  ! {plain(str(each))}", fg="yellow", bold=True) for each in numbers.dropped)
+    for moved in numbers.models[:MOST_MODELS]:
+        about = ["edited"] * moved.is_edited + [f"on {moved.where}"] * bool(moved.counts)
+        yield f"  {style(plain(moved.model), bold=True)}" + (style(f" ({', '.join(about)})", dim=True) if about else "")
+        if moved.sentence:
+            gauge = f"{style(moved.gauge, fg='cyan')}  " if moved.gauge else ""
+            yield f"    {gauge}{plain(str(moved.sentence))}"
+        yield from (style(f"{' ' * (len(moved.gauge) + 6)}{plain(line)}", dim=True) for line in moved.details)
+        yield from (style(f"    ✗ {plain(str(each))}", fg="red") for each in moved.failures)
+        yield from (style(f"    ! {plain(each)}", fg="yellow") for each in moved.warnings)
+    yield from (f"  {plain(str(line))}" for line in (*numbers.left_out, *numbers.rest))
+    yield ""
+
+
 def _gate(result: GateResult) -> Iterator[str]:
     mark, word = phrases.mark_and_word(result)
     yield _row(mark, result.gate.label, word, _COLOURS.get(result.state), result.sentence)
     yield from (style(f"    {plain(line)}", dim=True) for line in phrases.evidence_lines(result.evidence))
     yield from _findings(result.findings, "error")
     yield from _findings(result.notes, "note")
+    yield from _examples(result.examples)
 
 
 def _impact(report: Report) -> Iterator[str]:
@@ -59,11 +83,23 @@ def _impact(report: Report) -> Iterator[str]:
     else:
         mark, colour = _DECISIONS[policy.decision]
         yield _row(mark, "Impact", policy.decision, colour, impact.sentence)
-    for heading, lines in (*phrases.changes_by_model(impact), *map(phrases.hit_lines, policy.hits)):
+    for heading, lines in (*phrases.changes_by_model(impact), *phrases.rules_that_fired(impact, policy)):
         yield f"    {style(plain(heading), bold=True)}"
         yield from (f"      {plain(line)}" for line in lines)
     yield from (style(f"    {plain(line)}", dim=True) for line in phrases.impact_remarks(impact, policy))
     yield from _findings(phrases.impact_findings(report), "error")
+    yield from _examples(impact.examples)
+    yield from (style(f"    {plain(str(each))}", dim=True) for each in examples.reasons_for_none(impact))
+
+
+def _examples(found: Sequence[Example | EngineExample]) -> Iterator[str]:
+    for each in found:
+        yield ""
+        yield style(f"    Example for {plain(each.model)}", bold=True) + style(
+            " (made-up rows, not your data)", dim=True
+        )
+        yield from (f"      {line}".rstrip() for line in examples.as_lines(examples.shown(each)))
+    yield from [""] * bool(found)
 
 
 def _row(mark: str, label: str, word: str, colour: str | None, sentence: str) -> str:
