@@ -1,14 +1,16 @@
-# `make demo` and `make test` each set up all that they need.
+# `make demo`, `make test` and `make test-services` each set up all that they need.
 
 PYTHON ?= $(shell for p in python3 python3.14 python3.13 python3.12 python3.11; do \
 	$$p -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$p && break; done)
 VENV ?= .venv
 DEMO_HOME ?= .demo
+# More than a small machine has cores, since many tests wait for a server.
+WORKERS ?= 3
 BIN = $(VENV)/bin
 # uv installs several times faster than pip, and compiles the libraries once so that no command has to.
 INSTALL = $(BIN)/python -m uv pip install --quiet --compile-bytecode --python $(BIN)/python
 
-.PHONY: demo install tools test lint format
+.PHONY: demo install tools services test test-services lint format
 
 demo: $(VENV)/.product
 	@exec $(BIN)/rl demo --home $(DEMO_HOME) $(if $(PORT),--port $(PORT))
@@ -20,7 +22,15 @@ tools: $(VENV)/.tools
 	@bash .ci/system-tools $(VENV)
 
 test: tools
-	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(BIN)/pytest -q -n $(WORKERS) --dist loadgroup --no-loadscope-reorder $(ARGS)
+
+# Spark, Trino and S3. They need Java and about 3 GB of downloads, so `make test` does without them.
+services: tools
+	@$(INSTALL) -e '.[spark,trino]'
+	@bash .ci/services $(VENV)
+
+test-services: services
+	$(BIN)/pytest -q -m services -n 2 --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 lint: $(VENV)/.tools
 	$(BIN)/ruff check .

@@ -11,6 +11,27 @@ settings.load_profile("seeded")
 # Tests call the sandboxed code in this process too.
 sys.setrecursionlimit(RECURSION_LIMIT // 4)
 
+# These take minutes, and go first so that no worker is left alone with one at the end.
+SLOW = (
+    "tests/faults/",
+    "tests/browser/",
+    "tests/changesets/test_on_postgres",
+    "tests/dbt/test_real_dbt",
+    "tests/cli/test_ci_recipes",
+)
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        # One worker takes a whole file, and one takes all that share the browser's demo, so each is set up once.
+        group = "browser" if item.nodeid.startswith("tests/browser/") else item.nodeid.partition("::")[0]
+        if item.get_closest_marker("services"):  # and one takes all that share a cluster
+            group = "spark" if "spark" in item.name else "trino"
+        item.add_marker(pytest.mark.xdist_group(group))
+    yield
+    items.sort(key=lambda item: not item.nodeid.startswith(SLOW))
+
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():

@@ -5,8 +5,8 @@ from datetime import timedelta
 
 from django.utils import timezone
 
+from changesets.access.actor import OPERATOR
 from changesets.actions import people, tokens
-from changesets.actor import OPERATOR
 from changesets.models import Environment, Token
 
 ODD = ["", " ", "-x", "\0", "\ud800", "a" * 300, "<b>", "../main", "main", "naïve", 7, None, [], {"a": 1}]

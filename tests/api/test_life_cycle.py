@@ -1,11 +1,11 @@
 import pytest
 
+from changesets.access.actor import OPERATOR
 from changesets.actions.environments import set_role
-from changesets.actor import OPERATOR
-from changesets.models import Review, Scope, Token
+from changesets.models import Review, Token, TokenScope
+from gates.common.serial import from_json
 from gates.report.document import Report
-from gates.serial import from_json
-from gates.verdict import FAILED
+from gates.report.verdict import FAILED
 from tests.support.site import view
 
 BROKEN = "select nope from raw.orders"
@@ -74,7 +74,7 @@ def test_an_agents_token_cannot_act_for_a_person_whatever_its_role_and_scopes(si
     stage = {"submit": site.propose, "apply": site.approved}.get(action, site.submitted)
     change_set, token = stage(by=site.agent), site.token("agent")
     set_role(OPERATOR, "prod", "admin", user="agent")
-    Token.objects.update(scopes=Scope.values)
+    Token.objects.update(scopes=TokenScope.values)
     before = site.state(change_set), site.host.head()
     answer = api("agent", f"/change-sets/{change_set}/{action}", {"revision": 1}, token)
     assert answer.status_code == 403

@@ -4,8 +4,19 @@ from console.views import urls
 from tests.support.browser import access_faults
 
 # The first run's test looks at the set-up page. The others draw no page of their own.
-ELSEWHERE = {"setup", "sign_out", "sync", "audit_csv", "audit_json"}
-STEPS = {"submit", "approve", "apply", "request_changes", "comment", "close", "reopen"}
+ELSEWHERE = {"setup", "sign_out", "sync", "audit_csv", "audit_json", "warning_count"}
+STEPS = {
+    "submit",
+    "approve",
+    "apply",
+    "request_changes",
+    "comment",
+    "close",
+    "reopen",
+    "run_whole",
+    "resolve",
+    "check_again",
+}
 PAGES = {
     "author": [
         "/change-sets/new/",
@@ -21,6 +32,9 @@ PAGES = {
         "/",
         "/change-sets/{differential}/gates/?open=dry_run",
         "/change-sets/{policy_block}/impact/",
+        "/change-sets/{fan_out}/",
+        "/change-sets/{fan_out}/gates/",
+        "/change-sets/{fan_out}/impact/",
         "/resources/",
         "/resources/prod/?name=marts.late_orders",
         "/warnings/",
@@ -30,6 +44,7 @@ PAGES = {
         "/admin/new-environment/",
         "/admin/environments/prod/",
         "/admin/environments/prod/access/",
+        "/admin/environments/prod/git-host/",
         "/admin/environments/prod/notices/",
         "/admin/people/",
         "/admin/people/new/",
@@ -54,7 +69,7 @@ def test_no_page_is_left_out():
 
 
 def test_axe_finds_no_fault_in_light_dark_or_phone_width(visitors, demo, visit):
-    for scenario in ("dialect", "differential", "policy_block", "refactor", "unreadable"):
+    for scenario in ("dialect", "differential", "fan_out", "policy_block", "refactor", "unreadable"):
         demo.settled(scenario)
     faults = {}
     for user, paths in PAGES.items():

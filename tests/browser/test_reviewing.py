@@ -23,8 +23,8 @@ def test_an_author_mends_a_finding_in_the_editor_and_a_conflict_loses_nothing(de
 
     newer = demo.push("edited", {"views/edited.sql": "select channel from staging.orders\n"})
     editor.fill(typed := "\nselect order_id -- </textarea> é\nfrom staging.orders\n")
-    for _ in range(2):
-        press(page, "Save")
+    for name in ("Save", "Compare again"):
+        press(page, name)
         expect(page.get_by_role("alert")).to_contain_text("newer commit")
         expect(editor).to_have_value(typed)
         assert demo.git("rev-parse", "edited") == newer

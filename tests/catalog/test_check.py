@@ -1,8 +1,8 @@
 import pytest
 
 from gates.catalog.check import check_catalog
+from gates.common.serial import to_json
 from gates.grants import Grants
-from gates.serial import to_json
 from gates.sql.schema import Schema
 from gates.sql.types import Family, family
 from tests.support.binding import checked, findings

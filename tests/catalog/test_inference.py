@@ -88,7 +88,7 @@ def test_no_certain_type_is_wrong(shop_duckdb, shop_postgres, shop_files):
             continue
         real = {"duckdb": duckdb_type(shop_duckdb, sql), "postgres": postgres_type(shop_postgres, sql)}
         for dialect, claim in claims.items():
-            answers = [real[engine] for engine in schemas[dialect].habits.engines]
+            answers = [real[engine] for engine in schemas[dialect].profile.runs_on]
             if claim is not None and None not in answers:
                 certain += 1
                 if not all(holds(claim, parse_type(each.replace("FLOAT", "real"))) for each in answers):

@@ -8,7 +8,7 @@ import pytest
 from gates.catalog.check import check_catalog
 from gates.grants import EVERYTHING, Grants
 from gates.impact.lineage import lineage_of
-from gates.sql import bindings
+from gates.sql.binder import cache
 from gates.sql.schema import Schema
 from tests.support.binding import findings
 from tests.support.impact import assessed, reached
@@ -41,9 +41,9 @@ def test_stars_that_double_at_each_step_are_refused():
 
 
 def test_one_edit_parses_only_what_it_touches(monkeypatch):
-    parsed, parse = [], bindings.parse
-    monkeypatch.setattr(bindings, "parse", lambda text, dialect: parsed.append(text) or parse(text, dialect))
-    bindings.forget()
+    parsed, parse = [], cache.parse
+    monkeypatch.setattr(cache, "parse", lambda text, dialect: parsed.append(text) or parse(text, dialect))
+    cache.forget()
     models = {f"m{n}": f"select id, {n} as n from raw.orders" for n in range(200)} | {"r": "select n from marts.m1"}
     impact = assessed(models, {"m1": "select id, 7 as n from raw.orders"}).impact
     assert set(reached(*impact.changes)) == {"r.n"}
@@ -62,5 +62,5 @@ def test_the_cache_never_changes_an_answer():
         own = frozenset(choose.sample(sorted(project.models), 2))
         questions.append((project, replace(project.settings, dialect=dialect, search_path=path), grants, own))
     warm = [check_catalog(Schema(*question), sorted(question[-1])) for question in questions]
-    cold = [bindings.forget() or check_catalog(Schema(*question), sorted(question[-1])) for question in questions]
+    cold = [cache.forget() or check_catalog(Schema(*question), sorted(question[-1])) for question in questions]
     assert warm == cold and len({check.findings for check in cold}) > 20

@@ -2,12 +2,12 @@
 
 import random
 
-from gates import chain
+from gates.common.serial import to_json
 from gates.grants import EVERYTHING, Grants
+from gates.judging import chain
 from gates.plane.plane import Plane
 from gates.project.proposal import Request
 from gates.sandbox.pool import STATIC
-from gates.serial import to_json
 from tests.support.projects import SHOP, plane_file, shop_tree, write_files
 
 CATALOG = (SHOP / "catalog.yml").read_text()

@@ -2,8 +2,8 @@
 
 import pytest
 
-from gates import chain
 from gates.grants import Grants
+from gates.judging import chain
 from gates.plane.plane import Plane
 from gates.project.proposal import Request
 from gates.report.gate import State

@@ -3,17 +3,18 @@ from dataclasses import replace
 
 import pytest
 
-from gates import chain, verdict
+from gates.common.serial import from_json, to_json
+from gates.judging import chain
+from gates.judging.results import with_the_rest
 from gates.plane.job import PlaneOutcome
+from gates.report import verdict
 from gates.report.document import Report
 from gates.report.evidence import DifferentialEvidence, ModelCompared
 from gates.report.finding import Finding
 from gates.report.gate import Gate, GateResult, Reason, State
 from gates.report.impact import Impact
 from gates.report.ruling import Ruling
-from gates.results import with_the_rest
-from gates.serial import from_json, to_json
-from gates.verdict import decide
+from gates.report.verdict import decide
 
 RAN, ALLOW = Impact(State.PASSED), Ruling("allow")
 WORDS = [state.value for state in State if state != State.NOT_RUN] + [reason.value for reason in Reason]

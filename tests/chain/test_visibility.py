@@ -2,12 +2,12 @@ import json
 
 import pytest
 
-from gates import chain
+from gates.common.serial import to_json
 from gates.grants import EVERYTHING, Grants
+from gates.judging import chain
 from gates.plane.plane import Plane
 from gates.project.proposal import Request
-from gates.serial import to_json
-from gates.visibility import cut_for
+from gates.report.visibility import cut_for
 from tests.support.projects import plane_file, shop_tree, write_files
 
 AUTHOR = Grants(("raw.*", "marts.open*"))

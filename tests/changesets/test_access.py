@@ -6,6 +6,7 @@ import pytest
 from django.db import DatabaseError, connection, transaction
 from django.utils import timezone
 
+from changesets.access.actor import OPERATOR
 from changesets.actions import (
     applying,
     destinations,
@@ -18,11 +19,10 @@ from changesets.actions import (
     tokens,
     uploads,
 )
-from changesets.actor import OPERATOR
 from changesets.errors import Forbidden, Invalid, NotFound, Refused
-from changesets.models import AuditEvent, ChangeSet, Scope, SignInFailure, Token
+from changesets.models import AuditEvent, ChangeSet, SignInFailure, Token, TokenScope
 from changesets.queries import admin, audit, detail, discussion, files, listing, resources
-from gates.serial import to_json
+from gates.common.serial import to_json
 from tests.support.site import PASSWORD, refusal, view
 
 
@@ -33,7 +33,7 @@ def by_token(site, name, scopes=None, **more):
 def test_an_agent_proposes_and_reads_but_a_person_submits_approves_and_applies(site):
     environments.set_role(OPERATOR, "prod", "admin", user="agent")
     agent = by_token(site, "agent")
-    agent.token.scopes = Scope.values
+    agent.token.scopes = TokenScope.values
     change = site.propose(by=agent)
     assert site.report(change, agent).verdict.submit.allowed
     assert "An agent cannot submit" in refusal(proposing.submit, agent, change, kind=Forbidden)
@@ -138,7 +138,7 @@ def test_a_token_is_kept_as_a_digest_and_is_scoped(site):
     assert AuditEvent.objects.get(action="change_set.proposed").via == f"token:{token.prefix}"
 
     environments.add_environment(OPERATOR, "staging", str(site.host.path), "change")
-    narrow = by_token(site, "admin", Scope.values, environment="staging")
+    narrow = by_token(site, "admin", TokenScope.values, environment="staging")
     refusal(detail.report, narrow, change, kind=NotFound)
     refusal(people.add_group, narrow, "x", kind=Forbidden)
 

@@ -4,13 +4,13 @@ import hmac
 import pytest
 from django.utils import timezone
 
+from changesets.access.actor import OPERATOR
 from changesets.actions import applying, environments, proposing, sync
-from changesets.actor import OPERATOR
 from changesets.errors import Forbidden, NotFound
-from changesets.life_cycle import MERGED_UNAPPROVED
 from changesets.models import ChangeSet, Environment, Resource
 from changesets.queries import discussion, files, resources
-from changesets.sync import take_due
+from changesets.review.life_cycle import MERGED_UNAPPROVED
+from changesets.syncing.sync import take_due
 from gates.models import Run
 from tests.support.site import BROKEN, CLEAN, refusal, view
 
@@ -139,7 +139,7 @@ def test_a_branch_reset_to_the_target_stays_open(site):
 
 
 def test_resources_take_a_grant_and_warnings_an_admin(site):
-    semantic = {"name": "pay", "table": "hr.salaries", "dimensions": {"who": "id"}, "measures": {"n": "count(*)"}}
+    semantic = {"name": "pay", "table": "hr.salaries", "dimensions": {"pay": "salary"}, "measures": {"n": "count(*)"}}
     synced(site, view("staff", "select nope from hr.salaries") | {"semantic/pay.yml": semantic})
     names = {resource.name for resource in resources.resources(site.author, "prod")}
     assert {"raw.orders", "marts.staff"} <= names

@@ -8,9 +8,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from changesets.access.lookup import mirror_of
 from changesets.actions import applying, environments
 from changesets.errors import Invalid
-from changesets.lookup import mirror_of
 from changesets.models import AuditEvent
 from tests.support.git import git
 from tests.support.site import CLEAN, refusal

@@ -1,13 +1,13 @@
 import pytest
 
+from changesets.access.actor import OPERATOR
 from changesets.actions import applying, environments, people, proposing, reviewing, sync
 from changesets.actions.common import UNSEEN
-from changesets.actor import OPERATOR
 from changesets.errors import Forbidden, Invalid, NotFound
 from changesets.models import AuditEvent, ChangeSet, Review
-from changesets.offers import NOT_SUBMITTED, OWN_WORK
 from changesets.queries import detail, discussion
-from gates import verdict
+from changesets.review.allowed_actions import NOT_SUBMITTED, OWN_WORK
+from gates.report import verdict
 from tests.support.git import git
 from tests.support.site import BROKEN, CLEAN, refusal, view
 

@@ -100,7 +100,7 @@ def test_a_receiver_that_fails_is_tried_again_and_blocks_nothing(site, receiver)
         assert len(delivered(receiver)) == 2
     last = [each.last_notice for each in admin.environment_settings(site.admin, "prod").destinations]
     assert [(each.state, each.error) for each in last] == [
-        ("failed", "It could not be sent (ConnectError)."),
+        ("failed", "The receiver cannot be reached: it refused the connection."),
         ("delivered", ""),
     ]
 

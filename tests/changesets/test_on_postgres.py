@@ -14,6 +14,8 @@ TESTS = (
     "test_runs.py",
     "test_access.py::test_audit_events_are_never_edited",
     "test_review.py::test_the_inbox_search_and_filters",
+    "../pages/test_audit_record.py::test_the_filters_find_what_the_page_shows",
+    "../pulls/test_statuses.py::test_an_approval_in_one_environment_does_not_open_another",
 )
 
 

@@ -8,17 +8,18 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.db import connection
 
+from changesets.access.actor import OPERATOR
 from changesets.actions import applying, environments, proposing, reviewing, sync
-from changesets.actor import OPERATOR
 from changesets.errors import Refused
 from changesets.judging import asking
-from changesets.keeper import Keeper
+from changesets.judging.background import BackgroundThreads
 from changesets.models import AuditEvent, ChangeSet, Resource, Review
-from changesets.offers import BEING_APPLIED
 from changesets.queries import detail
 from changesets.repository.failures import RemoteError
 from changesets.repository.mirror import Mirror
-from gates import chain, verdict
+from changesets.review.allowed_actions import BEING_APPLIED
+from gates.judging import chain
+from gates.report import verdict
 from gates.runs import leases
 from tests.support.git import git
 from tests.support.processes import wait_for
@@ -178,7 +179,7 @@ def test_on_real_threads(site, monkeypatch):
     site.host.push("twice", view("twice"))
     monkeypatch.setattr(asking, "sleep", time.sleep)
 
-    with Keeper():
+    with BackgroundThreads():
         at_once(*[(applying.apply, actor, same) for actor in (site.reviewer, site.second_reviewer, site.admin)])
         assert (site.state(same), merges_on_main(site)) == ("applied", 1)
         assert AuditEvent.objects.filter(action="change_set.applied").count() == 1

@@ -3,9 +3,9 @@
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from changesets.access.actor import OPERATOR
 from changesets.actions import applying, editing, environments, proposing, reviewing, sync
 from changesets.actions.editing import NEWER_COMMIT
-from changesets.actor import OPERATOR
 from changesets.errors import Forbidden, Invalid, NotFound
 from changesets.queries import detail, discussion, files, listing
 from changesets.repository.mirror import Mirror

@@ -8,19 +8,20 @@ from celery import Celery
 from django.utils import timezone
 
 from changesets import tasks
+from changesets.access.actor import OPERATOR
 from changesets.actions import environments, proposing, sync
-from changesets.actor import OPERATOR
 from changesets.judging import results, sweep, worker
 from changesets.models import AuditEvent
 from changesets.queries import admin
-from gates import chain, messages, verdict
+from gates.common.serial import from_json, to_json
+from gates.judging import chain
 from gates.models import PlaneRecord, Run
 from gates.plane.job import PlaneInfo
 from gates.plane.plane import Plane
-from gates.plane_service import PlaneService
+from gates.report import verdict
 from gates.report.gate import Gate
-from gates.runs import leases
-from gates.serial import from_json, to_json
+from gates.runs import leases, messages
+from gates.runs.plane_service import PlaneService
 from tests.support.projects import as_bytes, plane_file
 from tests.support.site import BROKEN, refusal, view
 
@@ -45,6 +46,8 @@ class Wire:
         if task == messages.PLANE_RUN:
             assert queue == "plane.prod"
             self.orders.append(from_json(messages.Order, to_json(message)))
+        elif task == messages.PLANE_CANCEL:
+            self.service.cancel(from_json(messages.Cancellation, to_json(message)))
         else:
             self.answers.put(to_json(message))
         return True
@@ -61,7 +64,7 @@ class Wire:
 def wire(site, plane, monkeypatch):
     made = Wire(plane)
     monkeypatch.setattr("changesets.judging.worker.send", made.send)
-    monkeypatch.setattr("gates.plane_service.send", made.send)
+    monkeypatch.setattr("gates.runs.plane_service.send", made.send)
     # The test's own transaction must outlive a task.
     monkeypatch.setattr(tasks, "close_old_connections", lambda: None)
     made.announce()

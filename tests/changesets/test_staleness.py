@@ -2,11 +2,11 @@
 
 import pytest
 
+from changesets.access.actor import OPERATOR
 from changesets.actions import applying, environments, people, proposing, reviewing, sync
-from changesets.actor import OPERATOR
 from changesets.judging import worker
 from changesets.models import Grant
-from gates import verdict
+from gates.report import verdict
 from tests.support.git import Host, git
 from tests.support.postgres import needs_postgres
 from tests.support.projects import as_bytes, plane_file, shop_files

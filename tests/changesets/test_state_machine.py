@@ -9,14 +9,14 @@ from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
+from changesets.access.actor import OPERATOR
 from changesets.actions import applying, environments, proposing, reviewing, sync
-from changesets.actor import OPERATOR
 from changesets.errors import Refused
 from changesets.judging import results
 from changesets.models import ChangeSet
 from changesets.repository import Repository
-from gates import chain
 from gates.grants import Grants
+from gates.judging import chain
 from gates.models import Run
 from gates.project.proposal import Request
 from gates.project.tree import Tree

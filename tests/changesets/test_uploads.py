@@ -9,7 +9,8 @@ from changesets.errors import Invalid
 from changesets.judging import sweep
 from changesets.models import ArtifactUpload, Resource
 from changesets.queries import detail
-from gates import verdict
+from changesets.syncing.compiled import Checkout
+from gates.report import verdict
 from tests.support.dbt import MODELS, DbtProject
 from tests.support.projects import shop_files
 from tests.support.site import CLEAN, refusal, view
@@ -66,18 +67,49 @@ def test_a_dbt_change_waits_for_both_uploads_and_its_own_serve_the_merge(site, c
     upload(site, ci, "main", by_variable)
     assert origins() == {"stg_orders": start, "paid": pushed, "revenue": change}
 
-    following = site.propose("following", {"README.md": "Words."})
+    following = site.propose("following", {"models/notes.md": "Words."})
     judged = detail.detail(site.author, following).judged
     assert (judged.has_head_artifacts, judged.has_base_artifacts) == (False, True)
 
 
-def test_a_dbt_branch_that_falls_behind_is_unreadable(site, ci, dbt):
+def test_a_merges_artifacts_keep_the_approval_and_its_models_are_no_direct_push(site, ci, dbt):
+    change, other = site.propose(files=DbtProject(EDITED).files), {"other": "select 2 as two"}
+    upload(site, ci, "change", DbtProject(EDITED))
+    upload(site, ci, "main", DbtProject())
+    reviewing.approve(site.reviewer, proposing.submit(site.author, change).pk)
+    parents = site.host.push("main", DbtProject(other).files), site.host.head("change")
+    upload(site, ci, "main", DbtProject(other))
+    assert refusal(applying.apply, site.reviewer, change) == verdict.UNREADABLE.format(gate="Dialect")
+
+    merged = DbtProject(EDITED | other, schema="ci").artifacts()
+    for tree, given in ((site.environment.tip_tree, parents), (site.run(change).tree, ("--all", parents[1]))):
+        refusal(uploads.upload_artifacts, ci, "prod", "1" * 40, merged.manifest, None, Checkout(tree, given))
+    checkout = Checkout(site.run(change).tree, parents)
+    uploads.upload_artifacts(ci, "prod", "1" * 40, merged.manifest, merged.catalog, checkout)
+    site.work()
+    assert site.run(change).outcome == "unchecked"
+    assert applying.apply(site.reviewer, change).revision.number == 1
+    # Compiled for production, before the branch is next read.
+    upload(site, ci, "main", DbtProject(EDITED | other))
+    assert origins()["revenue"] == change
+
+
+def test_files_that_dbt_cannot_read_take_no_new_compile(site, ci, dbt):
     change = site.propose(files=DbtProject(EDITED).files)
     upload(site, ci, "change", DbtProject(EDITED))
-    site.host.push("main", {"README.md": "Words."})
+    upload(site, ci, "main", DbtProject())
+    site.push({"README.md": "Words.", "web/app.ts": "", "policy.yml": {"version": 1, "rules": [GUARD]}})
+    ArtifactUpload.objects.update(uploaded_at=timezone.now() - 2 * sweep.ARTIFACTS_KEPT)
+    sweep.prune()
+    assert uploads.missing_artifacts(ci, "prod") == []
+    assert proposing.submit(site.author, change).state == "submitted"
+    assert site.environment.followed_tip == site.host.head()
+
+    site.push({"dbt_project.yml": "name: shop\nvars: {least: 100}\n"})
+    assert [each.change_set for each in uploads.missing_artifacts(ci, "prod")] == [None, change]
     upload(site, ci, "main", DbtProject())
     assert refusal(proposing.submit, site.author, change) == verdict.UNREADABLE.format(gate="Dialect")
-    assert "not up to date" in wanting(site, change)
+    assert wanting(site, change) == "dbt's artifacts for the merge of this revision have not arrived."
 
 
 def test_artifacts_that_do_not_fit_are_refused_with_the_cause(site, ci, dbt, settings):

@@ -121,3 +121,38 @@ def test_watch_checks_again_on_each_save(project):
 def test_completion_is_a_script_that_bash_accepts_and_offers_commands():
     subprocess.run(["bash", "-n"], input=run_rl("completion", "bash").stdout, text=True, check=True)
     assert "check" in run_rl(_RL_COMPLETE="bash_complete", COMP_WORDS="rl ch", COMP_CWORD="1").stdout
+
+
+def test_what_git_has_as_changed_and_nothing_judged_is_in_every_output(project):
+    write_files(project.parent, {"db/1.sql": "drop table x", ".gitignore": "scratch\n", "warehouse/scratch/a.sql": "x"})
+    write_files(project, {".github/job.py": "print()"})
+    done = run_rl("impact", "-o", "json", cwd=project)
+    assert [each["file"] for each in json.loads(done.stdout)["unchecked"]] == ["../db/1.sql", ".github/job.py"]
+    for output in ("text", "markdown", "sarif", "github"):
+        done = run_rl("check", "-o", output, cwd=project)
+        assert (done.returncode, "No YAML file declares this SQL" in done.stdout) == (2, True)
+    assert "::warning file=db/1.sql,line=1,col=1,title=unchecked/unnamed_sql::" in done.stdout
+
+
+def test_a_lone_project_below_is_found(project):
+    edit(project, "select nope from raw.orders")
+    assert run_rl("check", cwd=project.parent).returncode == 1
+
+
+def test_two_patterns_in_one_grant_are_refused(project):
+    done = run_rl("impact", "--see", "raw.* marts.*", cwd=project)
+    assert (done.returncode, "once for each pattern" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        (["--write", "report.md"], "FORMAT=FILE"),
+        (["--write", "json=gone/report.json"], "in a folder that exists"),
+        (["--write", "json=a", "--write", "text=./a"], "named twice"),
+        (["--write", "json=a", "--watch"], "not both"),
+    ],
+)
+def test_a_report_that_cannot_be_written_is_refused_before_the_run(project, words, said):
+    done = run_rl("check", *words, cwd=project)
+    assert (done.returncode, done.stdout) == (2, "") and said in done.stderr

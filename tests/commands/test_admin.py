@@ -7,9 +7,9 @@ import pytest
 from click.testing import CliRunner
 from django.contrib.auth import authenticate
 
+from changesets.access.rights import grants_of, roles_of
 from changesets.actions.tokens import authenticate_token
 from changesets.models import AuditEvent, Environment
-from changesets.rights import grants_of, roles_of
 from console.cli.main import rl
 from console.doctor import machine
 from console.doctor.server import server
@@ -60,8 +60,10 @@ def test_it_sets_up_an_environment_with_a_person_who_can_work_in_it(admin):
 
 
 def test_a_setting_that_is_not_named_is_left_alone(admin):
-    admin("env", "set", "prod", "--self-approval")
-    assert admin("env", "set", "prod", "--approvals", "3")["allow_self_approval"] is True
+    assert admin("env", "set", "prod", "--self-approval")["keep_approvals"] is False
+    admin("env", "set", "prod", "--keep-approvals")
+    saved = admin("env", "set", "prod", "--approvals", "3")
+    assert (saved["allow_self_approval"], saved["keep_approvals"]) == (True, True)
     admin("user", "set", "author", "--admin")
     assert admin("user", "set", "author", "--email", "new@example.com")["admin"] is True
 
@@ -111,6 +113,19 @@ def test_the_doctor_names_each_thing_that_is_missing(admin, tmp_path):
     assert all(each.remedy for each in problems)
     for found, words in zip(problems, ["None is running", "no branch main", "hr", "fewer reviewers"], strict=True):
         assert words in found.sentence
+
+
+def test_a_folder_says_which_of_several_projects_is_meant_and_the_doctor_misses_it(admin):
+    host = admin.site.host
+    host.push("main", {"finance/redline.yml": "version: 1\n"})
+    with pytest.raises(PlainError, match="--folder"):
+        admin("env", "add", "test", "--repo", str(host.path))
+    assert admin("env", "add", "test", "--repo", str(host.path), "--folder", "finance/")["folder"] == "finance"
+
+    host.push("main", {"finance/redline.yml": None})
+    [missing] = [each for each in server() if "no redline.yml in finance" in each.sentence]
+    assert (missing.state, "rl admin env set test --folder" in missing.remedy) == ("problem", True)
+    assert admin("env", "set", "test", "--folder", "")["folder"] == "."
 
 
 def test_the_doctor_says_when_git_is_missing(monkeypatch):

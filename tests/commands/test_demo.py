@@ -9,7 +9,7 @@ import sys
 import httpx
 import pytest
 
-from gates.verdict import FAILED
+from gates.report.verdict import FAILED
 from tests.support.git import git
 from tests.support.postgres import needs_postgres
 from tests.support.processes import ROOT, clean_environment, free_port, is_running, run_rl, wait_for
@@ -24,6 +24,7 @@ SCENARIOS = {
     "catalog": (1, "catalog"),
     "hidden_table": (1, "catalog"),
     "dry_run": (1, "dry_run"),
+    "fan_out": (1, "dry_run"),
     "differential": (1, "differential"),
     "unreadable": (2, "dialect"),
     "no_sql": (2, None),
@@ -59,6 +60,15 @@ def test_rl_gates_gives_each_scenario_its_exit_code_and_the_servers_answer(demo)
         document = json.loads(done.stdout)
         assert (done.returncode, document["verdict"]["blocked_by"]) == expected, name
         assert document == demo.api("author", f"/change-sets/{demo.change_sets[name]}/gates").json()
+
+
+def test_the_fan_out_is_refused_by_its_key_and_the_discounts_show_what_moves(demo):
+    fan_out, discounts = (
+        demo.rl("author", "gates", demo.change_sets[name], "--wait").stdout for name in ("fan_out", "policy_block")
+    )
+    assert "1,270 rows are added (900 → 2,170); 827 values of the key customer_id repeat." in fan_out
+    assert "The test unique customer_id fails on 827 rows of all the data." in fan_out
+    assert "2,464 of 12,437 rows go up in net_amount." in discounts
 
 
 def test_the_client_commands_load_no_django_sqlglot_or_duckdb(demo):
@@ -121,11 +131,23 @@ def test_a_checked_out_branch_goes_from_propose_to_apply(demo, tmp_path):
     assert "\x1b" not in proposed.stdout
     change_set = proposed.stdout.split()[1].rstrip(":")
     demo.settled(change_set)
+    checked = demo.rl("reviewer", "check-again", change_set, "-o", "json")
+    assert (checked.returncode, json.loads(checked.stdout)["state"]) == (0, "draft")
     assert demo.rl("author", "submit", change_set).returncode == 0
     assert demo.rl("reviewer", "approve", change_set, "--revision", 2).returncode == 1
     assert "revision 1" in demo.rl("reviewer", "approve", change_set).stdout
     applied = json.loads(demo.rl("reviewer", "apply", change_set, "-o", "json").stdout)
     assert (applied["state"], applied["applied_commit"]) == ("applied", demo.git("rev-parse", "main"))
+
+
+def test_gates_says_how_a_change_set_went_in_on_the_host(demo):
+    demo.push("by_hand", {"BY_HAND.md": "Notes.\n"})
+    change_set = demo.api("author", "/change-sets", {"environment": "prod", "branch": "by_hand"}).json()["id"]
+    demo.settled(change_set)
+    demo.git("update-ref", "refs/heads/main", "by_hand")
+    assert demo.rl("author", "sync").returncode == 0
+    wait_for(lambda: demo.api("author", f"/change-sets/{change_set}").json()["state"] != "draft", "a worker")
+    assert "by a fast-forward. It was not approved here." in demo.rl("author", "gates", change_set).stdout
 
 
 def test_the_doctor_finds_it_well(demo):
@@ -145,7 +167,9 @@ def test_the_web_server_is_restarted_and_requests_wait_for_it(demo):
 def test_ctrl_c_leaves_no_process_and_the_home_is_reused(demo):
     demo.settled("clean")
     family, before = demo.family(), demo.document
-    assert {"postgres", "gates.sandbox.child"} <= {word.rpartition("/")[2] for p in family for word in p.cmdline()}
+    assert {"postgres", "gates.sandbox.fork_server"} <= {
+        word.rpartition("/")[2] for p in family for word in p.cmdline()
+    }
     demo.process.send_signal(signal.SIGINT)
     assert demo.process.wait(60) == 0
     wait_for(lambda: not any(map(is_running, family)), "its processes to end", 20)

@@ -3,7 +3,7 @@
 import pytest
 import yaml
 
-from gates.chain import judge
+from gates.judging.chain import judge
 from gates.plane.plane import Plane
 from gates.project.proposal import Request
 from tests.support.dbt import DbtProject

@@ -162,7 +162,7 @@ def test_unusable_artifacts_name_the_cause_and_the_command(artifacts, cause, com
     project = read_dbt(artifacts, None, SETTINGS, "base")
     (fault,) = project.unreadable
     assert (project.models, fault.model) == ({}, None)
-    assert cause in fault.message and fault.message.startswith("For the target") and command in fault.instead
+    assert cause in fault.message and fault.message.startswith("For the target branch") and command in fault.instead
     with pytest.raises(PlainError, match=f"{cause}.*{command}"):
         refuse_artifacts(artifacts, None, SETTINGS)
 

@@ -85,6 +85,16 @@ def test_an_edit_is_run_and_followed_to_the_exposure(host):
     assert {"large", "totals.v1", "history", "open", "board"} <= {each["name"] for each in change["reach"]}
 
 
+def test_an_example_is_a_unit_test_that_dbt_passes(host, tmp_path):
+    (example,) = check(host, "--base", host.head(), "--examples")["impact"]["examples"]
+    assert example["tables"]["raw_orders"]["columns"] == ["amount"]
+    copy = shutil.copytree(host.clone, tmp_path / "copy")
+    write_files(copy, {"models/example.yml": example["dbt_unit_test"]})
+    dbt(copy, "build", "--select", "orders", "--exclude-resource-type", "test")
+    results = json.loads((copy / "target/run_results.json").read_text())["results"]
+    assert {each["unique_id"]: each["status"] for each in results}["unit_test.shop.orders.orders_example"] == "pass"
+
+
 def test_every_kind_of_model_runs(host):
     dry_run = json.loads(run_rl("check", "--all", "-o", "json", cwd=host.clone).stdout)["gates"][2]
     rows = {each["model"]: each["rows_out"] for each in dry_run["evidence"]["models"]}

@@ -2,7 +2,7 @@
 
 import pytest
 
-from gates.examination import examine_request
+from gates.judging.static_checks import run_static_checks
 from gates.project.proposal import Request
 from gates.project.tree import Tree
 from tests.support.dbt import MODELS, DbtProject
@@ -11,7 +11,7 @@ from tests.support.dbt import MODELS, DbtProject
 def examined(base, head, trees=True, catalogs=(True, True)):
     base_tree, head_tree = (base.tree(), head.tree()) if trees else (Tree(), Tree())
     artifacts = {"base_artifacts": base.artifacts(catalogs[0]), "head_artifacts": head.artifacts(catalogs[1])}
-    report, _, faults = examine_request(Request(head_tree, base_tree, **artifacts), gates=trees)
+    report, _, faults = run_static_checks(Request(head_tree, base_tree, **artifacts), gates=trees)
     assert faults == ()
     return report
 

@@ -6,30 +6,46 @@ from pathlib import Path
 import pytest
 
 from gates.dialect import advice
-from gates.dialect.allowed.date_parts import TO_EXTRACT, TO_TRUNCATE
 from gates.dialect.allowed.entries import entries, load
-from gates.dialect.allowed.functions import functions_of
-from gates.dialect.allowed.types import TYPES
-from gates.dialect.rule import ENGINE_DIALECTS
-from gates.dialect.rules import RULES, no_clock, no_random
+from gates.dialect.rule import GRAMMAR_DIALECTS
+from gates.dialect.rules import RULES
+from gates.profiles import grammar_of
+from gates.profiles.functions import TIME_OF_DAY, Volatility, functions_of, names_with
+from gates.profiles.types import types_of
 from tests.support.dialect import findings, rules
 from tests.support.postgres import needs_postgres
 from tests.support.sql_calls import FORMS, signatures, working_call
 from tests.support.sql_engines import ENGINES_OF, as_query, corpus, error_of, is_syntax_error, mutations, rows, runs
 
 pytestmark = needs_postgres
-each_dialect = pytest.mark.parametrize("dialect", ENGINE_DIALECTS)
-# The lists follow the oldest PostgreSQL supported, and a newer one accepts more.
-OLDEST = 15
+each_dialect = pytest.mark.parametrize("dialect", GRAMMAR_DIALECTS)
+# The lists follow PostgreSQL 15, the oldest that is supported. These are what each later release accepts besides.
+LATER_FUNCTIONS = {
+    16: ["any_value/1", "date_add/2"],
+    17: ["timezone/1", "uuid_extract_timestamp/1", "uuid_extract_version/1"],
+    18: ["array_reverse/1", "array_sort/1", "gamma/1", "lgamma/1", "uuidv4/0", "uuidv7/0"],
+}
+LATER_SYNTAX = {
+    16: [
+        "portable: select 1_000 as x from t",
+        "portable: select i from (select i from t)",
+        "postgres: select 0b101 as x from t",
+        "postgres: select 0x1F as x from t",
+        "postgres: select 1_000 as x from t",
+        "postgres: select i from (select i from t)",
+    ],
+    17: ["postgres: select ts at local as x from t"],
+}
 
 
-def is_oldest():
-    return int(rows("postgres", "show server_version_num")[0][0]) // 10_000 == OLDEST
+def added_so_far(by_release):
+    running = int(rows("postgres", "show server_version_num")[0][0]) // 10_000
+    return {each for release, added in by_release.items() if release <= running for each in added}
 
 
 @each_dialect
 def test_every_function_runs_with_each_count_of_arguments(dialect):
-    uncomparable = no_clock.CLOCK | no_random.RANDOM if dialect == "portable" else ()
+    uncomparable = names_with(*TIME_OF_DAY, Volatility.RANDOM) if dialect == "portable" else ()
     wrong = [
         (name, kind, count, sql and rules(sql, dialect))
         for name, kinds in functions_of(dialect).items()
@@ -41,22 +57,31 @@ def test_every_function_runs_with_each_count_of_arguments(dialect):
     assert wrong == []
 
 
-def test_portable_lacks_no_function_that_both_engines_have():
+def shared_but_not_in(listed):
+    """The functions that run on both engines, as `name/count`, which this list lacks."""
     # Of the session or the server; and `decode`, whose two meanings have nothing in common.
     left_out = re.compile(r"current_\w+|session_user|version|enum_\w+|pg_\w+|decode|position|overlay")
     shared = [name for name in signatures("duckdb").keys() & signatures("postgres").keys() if name.isidentifier()]
     shared = [name for name in shared if signatures("duckdb")[name] and signatures("postgres")[name]]
-    lacking = [
-        sql
+    assert len(shared) > 150
+    return {
+        f"{name}/{count}"
         for name in shared
         if not left_out.fullmatch(name) and rules(f"select {name}() as x") != ["no-system"]
         for count in {len(types) for types, _ in signatures("postgres")[name]}
-        if not any(arity.takes(count) for arity in functions_of("portable").get(name, {}).values())
+        if not any(arity.takes(count) for arity in listed.get(name, {}).values())
         for kind in FORMS
-        if (sql := working_call(name, kind, count, "portable"))
-    ]
-    assert len(shared) > 150
-    assert lacking == [] or not is_oldest()
+        if working_call(name, kind, count, "portable")
+    }
+
+
+def test_portable_lacks_no_function_that_both_engines_have():
+    assert shared_but_not_in(functions_of("portable")) == added_so_far(LATER_FUNCTIONS)
+
+
+def test_a_function_left_out_of_portable_is_noticed():
+    listed = {name: kinds for name, kinds in functions_of("portable").items() if name not in ("upper", "lag")}
+    assert shared_but_not_in(listed) - added_so_far(LATER_FUNCTIONS) == {"upper/1", "lag/1", "lag/2", "lag/3"}
 
 
 def test_no_catalog_or_reader_can_be_reached_even_if_declared():
@@ -91,7 +116,7 @@ def test_each_construct_and_operator(file, dialect):
 
 @each_dialect
 def test_each_type_takes_exactly_its_sizes(dialect):
-    casts = [f"select cast(null as {name}{size}) as x" for name in TYPES[dialect] for size in ("", "(3)", "(3, 2)")]
+    casts = [f"select cast(null as {name}{size}) as x" for name in types_of(dialect) for size in ("", "(3)", "(3, 2)")]
     # DuckDB lets a bit type have a second size, which means nothing.
     casts = [sql for sql in casts if not re.search(r"bit\(3, 2\)|(with|out) time zone\(", sql)]
     assert [sql for sql in casts if runs(dialect, sql) == bool(findings(sql, dialect))] == []
@@ -99,8 +124,8 @@ def test_each_type_takes_exactly_its_sizes(dialect):
 
 @each_dialect
 def test_each_date_part(dialect):
-    calls = [f"date_trunc('{part}', ts)" for part in TO_TRUNCATE[dialect]]
-    calls += [f"extract({part} from ts::timestamptz)" for part in TO_EXTRACT[dialect]]
+    calls = [f"date_trunc('{part}', ts)" for part in grammar_of(dialect).parts_to_truncate]
+    calls += [f"extract({part} from ts::timestamptz)" for part in grammar_of(dialect).parts_to_extract]
     assert [call for call in calls if findings(as_query(call), dialect) or not runs(dialect, as_query(call))] == []
 
 
@@ -127,11 +152,11 @@ def test_the_gate_and_the_engines_agree_on_the_corpus():
     found = [
         f"{dialect}: {sql}".replace("\n", "⏎")
         for sql in corpus()
-        for dialect in ENGINE_DIALECTS
-        if runs(dialect, sql) == bool(findings(sql, dialect)) and (dialect == "duckdb" or is_oldest())
+        for dialect in GRAMMAR_DIALECTS
+        if runs(dialect, sql) == bool(findings(sql, dialect))
     ]
-    expected = [line for line in listed if not line.startswith("#") and (line.startswith("duckdb") or is_oldest())]
-    assert sorted(found) == sorted(filter(None, expected))
+    expected = [line for line in listed if line and not line.startswith("#")]
+    assert sorted(found) == sorted([*expected, *added_so_far(LATER_SYNTAX)])
 
 
 def test_no_mutation_that_passes_is_a_syntax_error():

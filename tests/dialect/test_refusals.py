@@ -7,7 +7,7 @@ import pytest
 
 from gates.dialect.check import MAX_FINDINGS, is_well_formed
 from gates.dialect.reference import reference
-from gates.dialect.rule import ENGINE_DIALECTS
+from gates.dialect.rule import GRAMMAR_DIALECTS
 from gates.dialect.rules import RULES
 from tests.support.dialect import findings, rules
 from tests.support.projects import cases
@@ -103,9 +103,9 @@ def test_the_sample_cases(name):
 
 @pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.name)
 def test_the_examples_of_a_rule(rule):
-    for dialect in rule.dialects or (*ENGINE_DIALECTS, *WAREHOUSES):
+    for dialect in rule.dialects or (*GRAMMAR_DIALECTS, *WAREHOUSES):
         assert rules(rule.good, dialect) == []
-    assert rules(rule.bad) == [rule.name]
+    assert rules(rule.bad, rule.examples_in) == [rule.name]
     if rule.dialects is None and rule.name != "syntax":
         for dialect in ("duckdb", "postgres", *WAREHOUSES):
             assert rule.name in rules(rule.bad, dialect), dialect

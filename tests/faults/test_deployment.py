@@ -12,9 +12,9 @@ import psutil
 import psycopg
 import pytest
 
-from gates.messages import PLANE_ANSWER, PLANE_RUN
+from gates.report.verdict import COULD_NOT_RUN
 from gates.runs.leases import ATTEMPTS
-from gates.verdict import COULD_NOT_RUN
+from gates.runs.messages import PLANE_ANSWER, PLANE_RUN
 from tests.support.deployment import MARKER, READS_NOTES
 from tests.support.faults import broker_down, on_small_disk, paused_push, send_again, tapped, task_of
 from tests.support.git import git

@@ -12,9 +12,9 @@ with atheris.instrument_imports(include=["gates.policy", "gates.project.yaml_fil
     from gates.policy.reader import read_policy
     from gates.policy.traps import traps_in
 
+from gates.common.serial import to_json
 from gates.impact.assess import assess
 from gates.project.model import PolicyFile
-from gates.serial import to_json
 from tests.support.policies import EVERY_KEY, proposal_of
 
 PROPOSAL = proposal_of("amount_doubled")

@@ -10,7 +10,7 @@ with atheris.instrument_imports(include=["gates.project"]):
     from gates.project.propose import read_proposal
     from gates.project.tree import Tree, read_folder
 
-from gates.serial import to_json
+from gates.common.serial import to_json
 
 SHOP = {
     **read_folder(Path(__file__).parents[2] / "console/demo/shop").files,

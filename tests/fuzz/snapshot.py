@@ -11,9 +11,9 @@ with atheris.instrument_imports(include=["gates.impact"]):
     from gates.impact.metabase import parrant  # noqa: F401 (the reader imports it late, and it must be instrumented)
     from gates.impact.metabase.reach import dashboards
 
+from gates.common.serial import to_json
 from gates.errors import PlainError
 from gates.project.proposal import Metabase
-from gates.serial import to_json
 from gates.sql.schema import Schema
 from tests.support.projects import shop_project
 

@@ -112,6 +112,13 @@ def test_a_dbt_test_on_a_column_that_is_gone():
     models = STG | {"all": "select * from marts.stg"}
     proposal = read_proposal(Request(shop_tree(models | DROPPED), shop_tree(models)))
     tests = tuple(ColumnTest("not_null", "marts.all", column, "schema.yml", 7) for column in ("id", "amount", "never"))
-    assessment = assess(replace(proposal, head=replace(proposal.head, tests=tests)))
+    sides = {side: replace(getattr(proposal, side), tests=tests) for side in ("base", "head")}
+    assessment = assess(replace(proposal, **sides))
     assert places(assessment.impact) == [("schema.yml", 7, 1, "broken-test")]
     assert assessment.breaks_of(change_to(assessment.impact, "amount")) == assessment.impact.breaks
+
+
+def test_a_column_that_is_called_as_its_table_cannot_go_unnoticed():
+    models = {"net": "select id, amount as net from raw.orders", "m": "select id from marts.net where net > 40"}
+    impact = assessed(models, {"net": "select id, amount as total from raw.orders"}).impact
+    assert places(impact) == [("m.sql", 1, 32, "unknown-column")]

@@ -3,9 +3,9 @@ from pathlib import Path
 import pytest
 import yaml
 
+from gates.common.serial import to_json
 from gates.grants import Grants
 from gates.report.impact import SKIPPED, Step
-from gates.serial import to_json
 from tests.support.impact import assessed, change_to, reached
 
 CASES = yaml.safe_load(Path(__file__).with_name("reach.yml").read_text())

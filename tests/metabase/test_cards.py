@@ -114,6 +114,35 @@ READS = {
         native("select id from sales where id = [[{{n}} --]] customer_id\n"),
         "sales.id sales.customer_id",
     ),
+    "a snippet as a default": (
+        native("select id from sales where [[{{n}} = 1 --]] {{snippet: inner}}\n"),
+        "sales.id sales.status",
+    ),
+    "a clause behind a default": (
+        native("select id from sales where id = [[{{n}} --]] 1 [[and amount > [[{{m}} --]] customer_id]]\n"),
+        "sales.id sales.amount sales.customer_id",
+    ),
+    "a field filter after -- in a clause": (
+        native(
+            "select id from sales where true [[ -- don't mind {{f}}\n and amount > {{n}} ]]",
+            f={"type": "dimension", "dimension": old(STATUS)},
+        ),
+        "sales.id sales.amount sales.status",
+    ),
+    "brackets in a comment": (
+        native("select id -- [[ {{#9}}\n, amount from sales /* ]] */ where status like '%{{s}}--%'"),
+        "sales.id sales.amount sales.status",
+    ),
+    "a field filter with an alias": (
+        native(
+            "select id from sales s where {{f}}", f={"type": "dimension", "dimension": old(STATUS), "alias": "s.amount"}
+        ),
+        "sales.id sales.amount sales.status",
+    ),
+    "an implicit join to a field that is gone": (
+        built(source_table=SALES, breakout=[old(999, source_field=CUSTOMER_ID)]),
+        "people sales.customer_id",
+    ),
     "an array": (native("select array[[1, 2]] as a, id from sales where status = {{s}}"), "sales.id sales.status"),
     "snippets": (native("select id from sales where {{snippet: outer}} limit 1"), "sales.id sales.amount sales.status"),
     "a card in sql": (
@@ -128,6 +157,12 @@ UNRESOLVED = {
     "broken sql": (native("select from where sales ("), "cannot be parsed"),
     "a lost snippet": (native("select {{snippet: gone}} id from sales"), "snippet"),
     "a snippet in itself": (native("select {{snippet: loop}} id from sales"), "snippet"),
+    "a lost field filter": (
+        native("select id from sales where {{f}}", f={"type": "dimension", "dimension": old(999)}),
+        "a field that Metabase no longer lists",
+    ),
+    "a lost segment on a card": (built(source_table=f"card__{BY_STATUS}", filter=["segment", 99]), "a segment that"),
+    "a broken default": (native("select id from sales where id = [[{{n}} --]] (amount\n"), "clauses are left out"),
     "a lost table": (built(source_table=999), "no longer lists"),
     "a new form": ({"database": 7, "stages": 5}, "not known here"),
     "another schema": (native("select id from dev.customers"), "under another schema"),

@@ -3,9 +3,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from gates import chain
 from gates.errors import PlainError
 from gates.impact.metabase.snapshot import read_snapshot
+from gates.judging import chain
 from gates.project.proposal import Metabase, Request
 from tests.support.projects import shop_tree
 

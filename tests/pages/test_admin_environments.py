@@ -1,5 +1,5 @@
+from changesets.access.rights import grants_of, roles_of
 from changesets.models import Destination, Environment, Notice
-from changesets.rights import grants_of, roles_of
 from tests.support.pages import secret
 
 PROD = "/admin/environments/prod/"
@@ -11,6 +11,14 @@ def test_an_environment_is_added_once_its_repository_answers_and_can_be_removed(
     assert "Connected staging" in admin.send("/admin/new-environment/", repository_url=site.host.path, **form)
     assert "Removed staging" in admin.send("/admin/environments/staging/", do="remove")
     assert Environment.objects.count() == 1
+
+
+def test_the_form_asks_for_the_folder_where_there_are_several_projects(site, as_):
+    site.host.push("main", {"finance/redline.yml": "version: 1\n"})
+    admin = as_("admin")
+    form = {"name": "finance", "repository_url": site.host.path, "branch": "main", "required_approvals": 1}
+    assert "Name the project's folder" in admin.send("/admin/new-environment/", **form)
+    assert ", in finance" in admin.send("/admin/new-environment/", folder="finance", **form)
 
 
 def test_an_environments_admin_sets_approvals_and_never_sees_or_sets_its_address(site, as_):

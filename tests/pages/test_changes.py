@@ -42,3 +42,11 @@ def test_files_that_have_no_diff_to_show_say_why(site, as_):
     for said in ("Only its line ends", "is not text", "The file is empty", "left out to keep the page quick"):
         assert said in page
     assert f"{MAX_ROWS + 1} + line" in author.read(url, whole="long.txt")
+
+
+def test_an_unchecked_file_says_so_above_its_diff_and_a_submodule_shows_its_commit(site, as_):
+    site.host.push_submodule("change", "pipelines/shared", "1" * 40)
+    change = site.propose(files={"migrations/1.sql": "drop table raw.orders", "README.md": "Words."})
+    page = as_("reviewer").read(f"/change-sets/{change}/changes/")
+    assert page.count("Unchecked") == 2
+    assert f"Submodule at commit {'1' * 40}" in page

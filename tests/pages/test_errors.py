@@ -40,7 +40,7 @@ def test_odd_values_never_cause_a_fault(site, as_):
     tabs = ["changes/", "gates/", "edit/", "comment/", "request-changes/", "describe/"]
     paths = ["/", "/change-sets/new/", "/resources/", "/resources/prod/", "/warnings/", "/account/tokens/"]
     paths += [f"/admin/{each}" for each in ("people/", "groups/", "health/", "audit/", "audit.csv")]
-    paths += [f"/admin/environments/prod/{each}" for each in ("access/", "notices/")]
+    paths += [f"/admin/environments/prod/{each}" for each in ("access/", "git-host/", "notices/")]
     client = as_("admin")
     for path in paths + [f"/change-sets/{change_set}/{tab}" for tab in tabs]:
         for value, do in zip(ODD, ["", "revoke", "revoke", "remove", "take_role", "test", "grant", ""], strict=True):

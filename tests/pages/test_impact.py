@@ -1,3 +1,5 @@
+import re
+
 from django.template.loader import render_to_string
 
 from console.views.display.impact import lay_out_impact
@@ -6,7 +8,7 @@ from gates.report.evidence import BeforeAfter
 from gates.report.gate import State
 from gates.report.impact import Change, Impact, MetabaseAge, Reached, Relabelling, Step, Unresolved
 from gates.report.ruling import Hit, Ruling
-from gates.verdict import decide
+from gates.report.verdict import decide
 from tests.support.pages import text_of
 from tests.support.site import view
 
@@ -61,11 +63,27 @@ def test_everything_that_a_hit_rests_on_is_said():
         "Undo the edit.",
         "card 7 It does not parse.",
         "taken 2 Jan 2020",
-        "rows before 1,200",
-        "They differ in a, b.",
+        "m on the sample 300 of 1,200 rows are removed (1,200 → 900).",
+        "On the sample: 1,200 rows before, 900 after.",
         "pii was removed",
         "2 more changes",
         "may reach more",
         "skipped on an unknown 3",
     ):
         assert said in page
+
+
+def test_what_a_long_list_folds_away_is_behind_its_link(site, as_):
+    wide = ", ".join(f"status as c{n}" for n in range(120))
+    rule = {"id": "guard", "predicate": {"reach": {"kind": "column"}}, "action": {"type": "warn"}}
+    files = view("base") | view("reader", f"select {wide} from marts.base")
+    site.push(files | {"policy.yml": {"version": 1, "rules": [rule]}})
+    change_set = site.propose(files=view("base", "select id, upper(status) as status from raw.orders"))
+    page = as_("author").get(f"/change-sets/{change_set}/impact/").text
+    assert "marts.reader.c119" not in page
+    links = re.findall(r'The first 100 of 120 are shown. <a href="([^"#]+)#([^"]+)">Show all 120 objects', page)
+    assert len(links) == 2
+    for link, anchor in links:
+        whole = as_("author").get(link).text
+        assert whole.count("The first 100 of") == 1
+        assert "marts.reader.c119" in whole.partition(f'id="{anchor}"')[2]

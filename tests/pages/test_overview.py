@@ -1,8 +1,8 @@
 import html
 import re
 
+from changesets.access.actor import OPERATOR
 from changesets.actions import environments, people, proposing
-from changesets.actor import OPERATOR
 from tests.support.pages import tag, words
 from tests.support.site import view
 
@@ -45,3 +45,13 @@ def test_the_title_is_edited_by_its_author_alone(site, as_):
     url = f"/change-sets/{site.propose()}/describe/"
     assert as_("reviewer").post(url, {"title": "Theirs"}).status_code == 403
     assert "Mine Draft" in as_("author").send(url, title="Mine")
+
+
+def test_what_went_unchecked_is_listed_and_never_green(site, as_):
+    change_set = site.propose(files={"migrations/<b>.sql": "drop table raw.orders"})
+    page = as_("author").get(f"/change-sets/{change_set}/")
+    for said in ("Part of this change went unchecked.", "Not checked 1", "No YAML file declares this SQL"):
+        assert said in words(page)
+    assert "migrations/&lt;b&gt;.sql" in page.text
+    assert "has no SQL" not in words(page)
+    assert "verdict tone-good" not in page.text

@@ -15,7 +15,7 @@ def test_the_page_says_which_dbt_artifacts_have_arrived(site, as_):
         artifacts = project.artifacts()
         uploads.upload_artifacts(site.admin, "prod", site.host.head(branch), artifacts.manifest, artifacts.catalog)
         site.work()
-        assert f"dbt artifacts Head: uploaded Target: {said}" in admin.read(url)
+        assert f"dbt artifacts Merged tree: uploaded Target branch: {said}" in admin.read(url)
     assert "in the compiled SQL" in admin.read(f"{url}changes/")
 
 

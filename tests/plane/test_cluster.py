@@ -11,13 +11,14 @@ import psycopg
 import pytest
 
 from gates.errors import PlainError
-from gates.plane.engines import cluster_files
-from gates.plane.engines.cluster import Cluster, find_binaries
+from gates.plane.engines.postgres import cluster_files
+from gates.plane.engines.postgres.cluster import Cluster, find_binaries
 from tests.support.postgres import needs_postgres, new_database, own_cluster
 
 pytestmark = needs_postgres
 OWNER = (
-    "from gates.plane.engines.cluster import Cluster; c = Cluster(); c.start(); print(c.folder, flush=True); input()"
+    "from gates.plane.engines.postgres.cluster import Cluster; "
+    "c = Cluster(); c.start(); print(c.folder, flush=True); input()"
 )
 
 

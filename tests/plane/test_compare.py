@@ -33,7 +33,8 @@ def test_rows_are_a_multiset_and_columns_pair_by_name(left, right):
 @given(st.lists(st.tuples(CENTS, CENTS), min_size=1, max_size=20), st.randoms())
 def test_noise_is_no_difference_and_one_cent_is(cents, random):
     exact = [(Decimal(a) / 100, Decimal(b) / 700) for a, b in cents]
-    noisy = [tuple(float(value) + random.randint(-4, 4) * math.ulp(float(value)) for value in row) for row in exact]
+    # Noise is a share of a value, so zero has none.
+    noisy = [tuple(v and v + random.randint(-4, 4) * math.ulp(v) for v in map(float, row)) for row in exact]
     random.shuffle(noisy)
     assert compare(result(Kind.DECIMAL, exact), result(Kind.DOUBLE, noisy), fresh_key()).matched
 

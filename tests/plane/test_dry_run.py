@@ -1,9 +1,9 @@
 import duckdb
 import pytest
 
+from gates.common.serial import from_json, to_json
 from gates.plane.job import PlaneOutcome
 from gates.report.gate import State
-from gates.serial import from_json, to_json
 from tests.support.planes import by_model, findings_of, job_of, open_plane, reading
 from tests.support.projects import cases, plane_file
 

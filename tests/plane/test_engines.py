@@ -1,15 +1,18 @@
 """Engines that are elsewhere, down, killed, or set up with the project's own functions."""
 
+import gc
+import os
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import psutil
 import psycopg
 import pytest
 
 from gates.report.gate import State
+from gates.sandbox.process import Sandbox
 from tests.plane.test_cluster import alive, eventually
 from tests.plane.test_routing import in_database
 from tests.support.planes import by_model, job_of, open_plane
@@ -111,10 +114,12 @@ def test_an_engine_that_cannot_start_is_never_taken_for_one_engine(tmp_path, mon
 
 def test_a_plane_outlives_its_processes_and_closing_it_ends_them(tmp_path):
     me = psutil.Process()
-    others = set(me.children(recursive=True))
+    with closing(Sandbox(forked=True)) as sandbox:
+        fork_server = sandbox.call(os.getppid, seconds=60)
+    others = {each for each in me.children(recursive=True) if each.pid != fork_server}
 
     def its_own():
-        everyone = {each.pid: each for each in me.children(recursive=True)}
+        everyone = {each.pid: each for each in me.children(recursive=True) if each.pid != fork_server}
         for other in others:
             with suppress(psutil.NoSuchProcess):
                 for each in (other, *other.children(recursive=True)):
@@ -129,6 +134,7 @@ def test_a_plane_outlives_its_processes_and_closing_it_ends_them(tmp_path):
                 process.kill()
         eventually(lambda: not any(map(alive, doomed)))
         assert plane.run(JOB).differential.state == State.PASSED
+    gc.collect()  # a run that met a dead sandbox may have left its traceback in a cycle
     assert its_own() == []
 
 

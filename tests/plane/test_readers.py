@@ -5,7 +5,7 @@ from dataclasses import replace
 import duckdb
 import pytest
 
-from gates.plane import shelf
+from gates.plane.run import result_store
 from gates.report.gate import State
 from tests.plane.test_differential import AGREEING
 from tests.support.planes import by_model, job_of, open_plane
@@ -123,7 +123,7 @@ def test_duckdbs_own_types_reach_a_reader(both):
 
 
 def test_results_that_wait_on_disk_are_the_same(both, monkeypatch):
-    monkeypatch.setattr(shelf, "MEMORY_BYTES", 0)
+    monkeypatch.setattr(result_store, "MEMORY_BYTES", 0)
     models = {"a": "select id from raw.orders", "b": "select id from raw.customers"}
     models["c"] = "select id from marts.a except select id from marts.b"
     assert by_model(both.run(job_of(models)).dry_run)["c"].rows_out == 240

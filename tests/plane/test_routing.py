@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from gates.plane.differential import ONE_ENGINE, ROUTED_ALONE
 from gates.plane.job import PlaneJob, PlannedModel
+from gates.plane.reporting.differential import ONE_ENGINE, ROUTED_ALONE
 from gates.project.model import Settings
 from gates.report.gate import Reason, State
 from tests.support.planes import by_model, job_of, open_plane

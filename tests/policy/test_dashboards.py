@@ -3,8 +3,10 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from gates.project.proposal import Metabase
+from gates.judging.static_checks import run_static_checks
+from gates.project.proposal import Metabase, Request
 from tests.support.policies import rule, ruled
+from tests.support.projects import shop_tree
 
 ON_METABASE = rule("reach: {kind: exposure, where: {meta: {key: source, op: eq, value: metabase}}}")
 NO_EXPOSURES = {"exposures.yml": None}
@@ -53,3 +55,18 @@ def test_a_card_that_cannot_be_read_makes_exposures_unknown_and_not_models():
     (hit,) = ruled("email_trimmed", ON_METABASE, metabase=metabase).hits
     assert hit.fired_on_unknown
     assert ruled("email_trimmed", rule("reach: {kind: model, min_count: 2}"), metabase=metabase).decision == "allow"
+
+
+@pytest.mark.parametrize(("limit", "reached"), [("limit 3", True), ("", False)])
+def test_a_card_that_takes_the_first_rows_depends_on_their_order(limit, reached):
+    models = {"up": "select id, amount from raw.orders", "contacts": "select id from marts.up order by amount"}
+    head = shop_tree(models | {"up": "select id, -amount as amount from raw.orders"})
+    request = Request(head, shop_tree(models), metabase=snapshot(f"select id from marts.contacts {limit}"))
+    (change,) = run_static_checks(request, gates=False)[0].impact.changes
+    assert ("Mailing" in [each.name for each in change.reach]) == reached
+
+
+def test_a_card_that_names_its_table_in_a_string_is_unresolved():
+    metabase = snapshot("select email from query_table('marts.contacts')")
+    (hit,) = ruled("email_trimmed", ON_METABASE, metabase=metabase).hits
+    assert hit.fired_on_unknown

@@ -9,12 +9,12 @@ from django.db import transaction
 from django.test import Client
 from django.urls import URLResolver, get_resolver, resolve
 
+from changesets.access.actor import OPERATOR
 from changesets.actions import destinations, environments, tokens
-from changesets.actor import OPERATOR
-from changesets.models import AuditEvent, Review, Scope, Token
+from changesets.models import AuditEvent, Review, Token, TokenScope
 from console.api.urls import api
 from console.web.probes import PROBES
-from gates.verdict import FAILED
+from gates.report.verdict import FAILED
 from tests.support.site import PASSWORD, site, view  # noqa: F401
 
 # Not signed in; an admin of another environment only; four roles in `prod`; an admin of the whole server.
@@ -34,16 +34,20 @@ GET  /change-sets/CS/edit/?path=views/cs.sql   in  404 in  200 403 403 403
 POST /change-sets/CS/edit/?path=views/cs.sql   in  404 in  409 403 403 403  text=x expected_head=old
 POST /change-sets/CS/describe/                 in  404 in  302 403 302 302  title=New
 POST /change-sets/CS/submit/                   in  404 in  302 302 302 302
+POST /change-sets/CS/check-again/              in  404 in  302 302 302 302
+POST /change-sets/CS/run-whole/                in  404 in  302 302 302 302
 POST /change-sets/CS/approve/                  in  404 in  403 302 302 302  revision=1
 POST /change-sets/CS/apply/                    in  404 in  403 302 302 302  revision=1
 POST /change-sets/CS/request-changes/          in  404 in  403 409 409 409  body=No revision=1
 POST /change-sets/CS/comment/                  in  404 in  302 302 302 302  body=Why
+POST /change-sets/CS/resolve/                  in  404 in  409 409 409 409  reply_to=999
 POST /change-sets/CS/close/                    in  404 in  302 302 302 302
 POST /change-sets/CS/reopen/                   in  404 in  302 302 302 302
 GET  /resources/?environment=prod              in  404 in  200 200 200 200
 GET  /resources/prod/?name=raw.orders          in  404 in  200 200 200 200
 GET  /resources/prod/?name=hr.salaries         in  404 in  404 404 200 200
 GET  /warnings/                                in  200 in  403 403 200 200
+GET  /warnings/count/                          in  200 in  403 403 200 200
 POST /sync/                                    in  404 in  302 302 302 302  environment=prod
 GET  /account/                                 in  200 in  200 200 200 200
 GET  /account/tokens/                          in  200 in  200 200 200 200
@@ -57,6 +61,8 @@ POST /admin/environments/prod/                 in  404 in  403 403 403 302  do=r
 GET  /admin/environments/prod/access/          in  404 in  403 403 200 200
 POST /admin/environments/prod/access/          in  404 in  403 403 302 302  do=grant group=analysts pattern=hr.*
 POST /admin/environments/prod/access/          in  404 in  403 403 302 302  do=give_role holder=user:author role=admin
+GET  /admin/environments/prod/git-host/        in  404 in  403 403 200 200
+POST /admin/environments/prod/git-host/        in  404 in  403 403 403 302  do=remove
 GET  /admin/environments/prod/notices/         in  404 in  403 403 200 200
 POST /admin/environments/prod/notices/         in  404 in  403 403 302 302  do=remove destination=team
 GET  /admin/people/                            in  403 in  403 403 403 200
@@ -84,16 +90,21 @@ GET  /api/v1/environments                      401 200 200 200 200 200 200
 GET  /api/v1/warnings                          401 200 403 403 403 200 200
 POST /api/v1/sync                              401 404 200 200 200 200 200  environment=prod
 POST /api/v1/environments/prod/artifacts       401 404 422 422 422 422 422  commit=none manifest=FILE
+POST /api/v1/environments/prod/artifacts/missing 401 404 200 200 200 200 200
 POST /api/v1/environments/prod/metabase        401 404 422 422 422 422 422  snapshot=FILE
 GET  /api/v1/change-sets                       401 200 200 200 200 200 200
 POST /api/v1/change-sets                       401 404 200 200 200 200 200  environment=prod branch=other
 GET  /api/v1/change-sets/CS                    401 404 200 200 200 200 200
 GET  /api/v1/change-sets/CS/gates              401 404 200 200 200 200 200
 POST /api/v1/change-sets/CS/submit             401 404 403 409 409 409 409
+POST /api/v1/change-sets/CS/check-again        401 404 403 200 200 200 200
+POST /api/v1/change-sets/CS/run-whole          401 404 403 409 409 409 409
 POST /api/v1/change-sets/CS/approve            401 404 403 403 409 409 409  revision=1
 POST /api/v1/change-sets/CS/request-changes    401 404 403 403 409 409 409  revision=1
 POST /api/v1/change-sets/CS/apply              401 404 403 403 409 409 409
 POST /api/v1/change-sets/CS/comments           401 404 200 200 200 200 200  body=Why
+GET  /api/v1/change-sets/CS/comments           401 404 200 200 200 200 200
+POST /api/v1/change-sets/CS/resolve            401 404 422 422 422 422 422  comment=999
 POST /api/v1/change-sets/CS/close              401 404 403 200 200 200 200
 """
 ROWS = [(words[0], words[1], words[2:9], words[9:]) for words in map(str.split, TABLE.strip().splitlines())]
@@ -129,7 +140,7 @@ def caller(site):  # noqa: F811
         "TOKEN": str(tokens.issue_token(OPERATOR, "reviewer", "to revoke")[0].pk),
     }
     secrets = {name: site.token(name) for name in WHO[1:]}
-    Token.objects.update(scopes=Scope.values)
+    Token.objects.update(scopes=TokenScope.values)
 
     def call(name, method, path, fields, checking_csrf=False):
         """In a transaction that is undone. Also gives what it wrote to the audit log."""

@@ -5,8 +5,8 @@ from decimal import Decimal
 import pytest
 
 from gates.errors import PlainError
-from gates.plane.config import SourceSettings
 from gates.plane.sources.registry import source_for
+from gates.plane.sources.settings import SourceSettings
 from tests.support.sampling import read
 
 COLUMNS = {"order_id": "integer", "name": "text", "amount": "decimal(12,2)", "day": "date"}

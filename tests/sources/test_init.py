@@ -11,7 +11,7 @@ from console.cli.init import init
 from gates.errors import PlainError
 from gates.project.reader import read_project
 from gates.project.tree import read_folder
-from tests.support.postgres import needs_postgres, new_database
+from tests.support.postgres import database_with, needs_postgres, new_database
 from tests.support.processes import run_rl
 from tests.support.projects import write_files
 from tests.support.sampling import write_parquet
@@ -133,6 +133,21 @@ def test_postgres_keeps_its_names_and_its_password_stays_out_of_the_files(root, 
     declared = {"id": "integer", "CreatedAt": "timestamptz(3)", "name": "varchar(9)", "n": "decimal"}
     assert columns(root) == {"app.users": declared}
     monkeypatch.setenv("APP_DSN", url)
+    assert run(diff)["exit"] == 0
+
+
+@needs_postgres
+@pytest.mark.parametrize(("flags", "dialect"), [((), "postgres"), (("--dialect", "portable"), "portable")])
+def test_postgres_gets_its_own_dialect_and_types_by_name_with_no_label(root, flags, dialect):
+    url = database_with(
+        "create extension citext; create type mood as enum ('canary'); create domain one as numeric(4,1);"
+        "create domain two as one; create table t (a mood, b mood[], c citext, d two, e money, f int4range)"
+    )
+    run(init, "--postgres", f"app={url}", *flags)
+    assert yaml.safe_load((root / "redline.yml").read_text())["dialect"] == dialect
+    types = ["public.mood", "public.mood[]", "citext", "decimal(4,1)", "money", "int4range"]
+    assert columns(root) == {"app.t": dict(zip("abcdef", types, strict=True))}
+    assert b"canary" not in b"".join(contents(root).values())
     assert run(diff)["exit"] == 0
 
 

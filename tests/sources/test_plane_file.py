@@ -1,7 +1,8 @@
 import pytest
 
 from gates.errors import PlainError
-from gates.plane.config import expand, load_plane_file
+from gates.plane.config import load_plane_file
+from gates.plane.section import expand
 
 
 def load(tmp_path, text):
@@ -21,7 +22,7 @@ def test_engines_keep_their_order_and_paths_are_relative_to_the_file(tmp_path):
     ("text", "said"),
     [
         ("source: {}", "nearest known key is `sources`"),
-        ("engines: {mysql: {}}", "'duckdb' or 'postgres'"),
+        ("engines: {mysql: {}}", "'duckdb', 'postgres', 'spark' or 'trino'"),
         ("engines: {postgres: {managed: true, dsn: 'password=hunter2'}}", "either `managed: true` or `dsn`"),
         ("engines: {duckdb: {managed: true}}", "takes neither"),
         ("sources: {a: {files: x, postgres: 'password=hunter2'}}", "exactly one of"),
@@ -47,6 +48,7 @@ def test_a_missing_file_is_named(tmp_path):
 def test_variables_are_put_in_at_use(monkeypatch):
     monkeypatch.setenv("RL_TEST_HOST", "db")
     assert expand("host=${RL_TEST_HOST} $x") == "host=db $x"
+    assert expand("${RL_TEST_HOST:-other} ${RL_TEST_UNSET:-a b}${RL_TEST_UNSET:-}") == "db a b"
     with pytest.raises(PlainError, match="RL_TEST_UNSET, which is not set"):
         expand("${RL_TEST_UNSET}")
 

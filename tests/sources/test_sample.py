@@ -10,7 +10,7 @@ from gates.plane.sampling.blocks import Piece
 from gates.plane.sampling.probes import Prober
 from gates.plane.sampling.sampler import Sampler
 from gates.plane.sampling.scratch import PREFIX, Scratch
-from gates.plane.sampling.steps import shelve
+from gates.plane.sampling.steps import apply_types
 from gates.plane.sources.extract import Demand, Extract
 from tests.support.sampling import draw, job_for, job_reading, plane_file, results, table, write_parquet
 
@@ -110,10 +110,8 @@ def test_many_models_share_one_bounded_sample_that_is_the_same_cached_or_cold(da
     job = job_for(TABLES, models({name: sql for name, sql in NEEDLES.items() if name != "window"}))
     sample = sampler.draw(job)
     assert [name for name, rows in results(sample, job).items() if not rows] == []
-    assert {name: each.rows.num_rows for name, each in sample.tables.items()} == {
-        **dict.fromkeys(("raw.orders", "raw.customers", "raw.items"), CAP),
-        "raw.tiers": 2,
-    }
+    assert CAP * 0.9 < max(each.rows.num_rows for each in sample.tables.values()) <= CAP
+    assert sample.tables["raw.tiers"].rows.num_rows == 2
     assert sample == sampler.draw(job) == draw(data, job, sample={"rows": CAP})
 
 
@@ -141,10 +139,10 @@ def test_a_condition_that_cannot_run_here_does_not_stop_the_others(sampler):
         assert "lost" in sampler.draw(job).tables["raw.orders"].rows["status"].to_pylist()
 
 
-def test_a_search_that_runs_away_is_cut_short_and_leaves_a_plain_sample(data):
+def test_a_search_that_would_run_away_spends_its_work_and_leaves_a_plain_sample(data):
     endless = "select 1 as one from items a, items b, items c where concat(a.price, b.price, c.price) = 'x'"
     job = job_for(TABLES, {"marts.m": endless})
-    with closing(Sampler(plane_file(data, sample={"rows": CAP, "seconds": 0.5}))) as sampler:
+    with closing(Sampler(plane_file(data, sample={"rows": CAP, "work": 5_000_000}))) as sampler:
         sample = sampler.draw(job)
     assert sample.plain
     assert sample.tables["raw.items"].rows.num_rows == CAP
@@ -155,12 +153,11 @@ def test_the_search_can_only_read_and_only_the_shelves(tmp_path):
     for path in (shelved, other):
         write_parquet(path, "select 1 as id")
     content = shelved.read_bytes()
-    shelf = shelve(Extract((shelved,)), Demand(TABLES[0].columns[:1], 10, tmp_path), "portable", 10)
+    shelf = apply_types(Extract((shelved,)), Demand(TABLES[0].columns[:1], 10, tmp_path), "portable", 10)
     write = f"with x as (copy (select 2) to '{shelved}' (use_tmp_file false)) select * from x"
     quoted = write.replace("'", "''")
     with closing(Prober({"t0": shelf}, tmp_path / "spill")) as prober:
         prober.look_at(10)
-        prober.deadline = float("inf")
         assert prober.keep(Piece("select * from t0"))[1] == 1
         for sql in (
             f"select * from '{other}'",

@@ -8,12 +8,12 @@ import pyarrow.parquet as pq
 import pytest
 
 from gates.errors import PlainError
-from gates.plane.config import SourceSettings
 from gates.plane.sampling.scratch import Scratch
 from gates.plane.sources.base import Source
 from gates.plane.sources.extract import Demand
 from gates.plane.sources.postgres import PostgresSource
 from gates.plane.sources.registry import source_for
+from gates.plane.sources.settings import SourceSettings
 from gates.project.model import Column
 from tests.support.postgres import needs_postgres, new_database
 from tests.support.sampling import draw, job_for, job_reading, read, results, table, write_parquet
@@ -174,10 +174,13 @@ def test_a_source_is_read_further_only_as_far_as_the_sql_needs(tmp_path, monkeyp
     else:
         source = {"postgres": new_database()}
         run(source["postgres"], f"create table t as {query}")
-    job = job_for([table("raw.t", {"n": "integer"})], {"marts.m": "select n from t where n = 5000"})
+    job = job_for([table("raw.t", {"n": "integer"})], {"marts.m": "select n from t where n + 1 = 5001"})
 
     sample = draw(tmp_path, job, {"raw": source}, sample={"rows": 50})
     assert results(sample, job) == {"marts.m": [(5000,)]}
+    if kind == "postgres":  # its rows come from the whole table, however few are read
+        assert max(sample.tables["raw.t"].rows["n"].to_pylist()) == 20000
+        return
     assert max(sample.tables["raw.t"].rows["n"].to_pylist()) == 6400
     bounded = draw(tmp_path, job, {"raw": source}, sample={"rows": 50, "scan_rows": 1000})
     assert max(bounded.tables["raw.t"].rows["n"].to_pylist()) == 1000

@@ -74,7 +74,7 @@ def submit_until(page, sentence):
     """Submit never submits later by itself, so on a busy machine it is pressed again once the verdict is in."""
     press(page, "Submit")
     expect(page.locator("#verdict")).to_contain_text(sentence)
-    if "still running" in " ".join(page.get_by_role("alert").all_inner_texts()):
+    if page.locator("#too-early").count():
         press(page, "Submit")
 
 

@@ -48,6 +48,13 @@ class Host:
             git(self.clone, "merge", how, "--no-commit", self.head(branch))
         return self._commit(into, {}, f"Merge {branch}")
 
+    def push_submodule(self, branch, path, commit):
+        """Adds or bumps one. Its commit need not be anywhere."""
+        self._check_out(branch if self.head(branch) else "main")
+        (self.clone / path).mkdir(parents=True, exist_ok=True)
+        git(self.clone, "update-index", "--add", "--cacheinfo", f"160000,{commit},{path}")
+        return self._commit(branch, {}, f"Bump {path}")
+
     def delete(self, branch):
         git(self.path, "update-ref", "-d", f"refs/heads/{branch}")
 

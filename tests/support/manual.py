@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from gates.plane.engines.cluster import find_binaries
+from gates.plane.engines.postgres.cluster import find_binaries
 from tests.support.processes import ROOT, clean_environment
 
 

@@ -8,6 +8,7 @@ from urllib.parse import parse_qs, urlsplit
 
 KEY, PASSWORD, SESSION = "mb_secret_key", "secret_password", "secret_session"
 WAREHOUSE_PASSWORD = "secret_warehouse"
+FORBIDDEN = object()
 SALES, PEOPLE, OUTSIDE = 1, 2, 3
 ID, CUSTOMER_ID, AMOUNT, STATUS, PERSON_ID, COUNTRY, EVENT = 11, 12, 13, 14, 21, 22, 31
 
@@ -69,6 +70,10 @@ class _Handler(BaseHTTPRequestHandler):
         if self.headers["X-API-Key"] != KEY and self.headers["X-Metabase-Session"] != SESSION:
             return self._reply("Unauthenticated", 401)
         answer = server.answers.get(address.path)
+        if answer is FORBIDDEN:
+            return self._reply("You don't have permissions to do that.", 403)
+        if callable(answer):
+            answer = answer(parse_qs(address.query))
         if isinstance(answer, list) and server.page_size:
             offset = int(parse_qs(address.query).get("offset", [0])[0])
             answer = {"data": answer[offset : offset + server.page_size], "total": len(answer)}

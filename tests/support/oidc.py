@@ -7,12 +7,12 @@ import secrets
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qsl, urlencode, urlsplit
+from urllib.parse import parse_qsl, unquote_plus, urlencode, urlsplit
 
 import jwt
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-CLIENT_ID, CLIENT_SECRET = "redline", "the-client-secret"
+CLIENT_ID, CLIENT_SECRET = "redline", "the client+secret:%41/é"
 
 
 def new_key():
@@ -32,6 +32,9 @@ class Provider(ThreadingHTTPServer):
 
     def reset(self):
         self.claims, self.token_claims, self.signing_key, self.is_down = {}, {}, self.key, False
+        # What its metadata says beside the endpoints (None leaves a key out), and how the client was registered.
+        self.metadata, self.method, self.secret = {}, "client_secret_basic", CLIENT_SECRET
+        self.token_header, self.methods_tried = {"kid": "k"}, []
 
     @property
     def environment(self):
@@ -43,15 +46,25 @@ class Provider(ThreadingHTTPServer):
         if path == "/keys":
             return {"keys": [jwt.algorithms.RSAAlgorithm.to_jwk(self.key.public_key(), as_dict=True) | {"kid": "k"}]}
         endpoints = {f"{name}_endpoint": f"{self.url}/{name}" for name in ("authorization", "token", "userinfo")}
-        return {"issuer": self.url, "jwks_uri": f"{self.url}/keys", **endpoints}
+        metadata = {"issuer": self.url, "jwks_uri": f"{self.url}/keys", **endpoints, **self.metadata}
+        return {key: value for key, value in metadata.items() if value is not None}
 
-    def exchange(self, form):
+    def exchange(self, form, authorization):
+        method, client = "client_secret_post", [form.get("client_id"), form.get("client_secret")]
+        if authorization:
+            pair = base64.b64decode(authorization.removeprefix("Basic ")).decode().split(":", 1)
+            method, client = "client_secret_basic", [unquote_plus(part) for part in pair]
+        self.methods_tried.append(method)
+        if authorization and "client_secret" in form:
+            return {"error": "invalid_request"}
+        if (method, client) != (self.method, [CLIENT_ID, self.secret]):
+            return {"error": "invalid_client"}
         asked = self.codes.pop(form["code"], {})
         proof = base64.urlsafe_b64encode(hashlib.sha256(form["code_verifier"].encode()).digest()).rstrip(b"=").decode()
-        if form["client_secret"] != CLIENT_SECRET or asked.get("code_challenge") != proof:
-            return None
+        if asked.get("code_challenge") != proof:
+            return {"error": "invalid_grant"}
         claims = {"iss": self.url, "aud": CLIENT_ID, "sub": "1", "exp": time.time() + 600, "nonce": asked["nonce"]}
-        token = jwt.encode(claims | self.token_claims, self.signing_key, "RS256", headers={"kid": "k"})
+        token = jwt.encode(claims | self.token_claims, self.signing_key, "RS256", headers=self.token_header)
         return {"access_token": "access", "id_token": token}
 
 
@@ -68,10 +81,10 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         form = dict(parse_qsl(self.rfile.read(int(self.headers["Content-Length"])).decode()))
-        self._answer(self.server.exchange(form))
+        self._answer(self.server.exchange(form, self.headers["Authorization"]))
 
     def _answer(self, document):
-        self.send_response(503 if self.server.is_down else 200 if document else 400)
+        self.send_response(503 if self.server.is_down else 400 if "error" in document else 200)
         self.send_header("Content-Type", "application/json")
         self.end_headers()
         self.wfile.write(json.dumps(document).encode())

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
+from gates.judging.column_use import names_its_columns
 from gates.plane.job import PlaneJob, PlannedModel
-from gates.plane.naming import names_its_columns
 from gates.plane.plane import Plane
 from gates.sql.schema import Schema
 from tests.support.projects import as_bytes, plane_file, shop_project

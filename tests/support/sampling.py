@@ -69,6 +69,15 @@ def draw(folder, job, sources=None, **more):
         sampler.close()
 
 
+def draw_whole(folder, job, most, sources=None, **more):
+    sampler = Sampler(plane_file(folder, sources, **more))
+    sampler._pool = _ThisProcess()
+    try:
+        return sampler.draw_whole(job, most)
+    finally:
+        sampler.close()
+
+
 def read(folder, columns, sources=None, name="raw.t", **more):
     """One table's sample, by column."""
     return draw(folder, job_reading(table(name, columns)), sources, **more).tables[name].rows.to_pydict()

@@ -7,8 +7,8 @@ from console.server.startup import start_django
 
 
 def seed(repository, plane_file, password):
+    from changesets.access.actor import OPERATOR
     from changesets.actions import environments, people, tokens
-    from changesets.actor import OPERATOR
 
     people.add_user(OPERATOR, "admin", password=password, is_admin=True)
     for name in ("author", "reviewer"):

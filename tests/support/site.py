@@ -4,11 +4,13 @@ Use it as `from tests.support.site import site  # noqa: F401`, or import it in a
 `site.work()` does what is pending, through the real chain, and an action that waits for an answer does the same.
 """
 
+import posixpath
+
 import pytest
 from django.contrib.auth.models import User
 
-from changesets.actions import environments, people, proposing, reviewing, tokens
-from changesets.actor import OPERATOR, Actor
+from changesets.access.actor import OPERATOR, Actor
+from changesets.actions import environments, people, proposing, reviewing, sync, tokens
 from changesets.errors import Refused
 from changesets.judging import asking, scan, sweep, worker
 from changesets.models import ChangeSet, Environment
@@ -28,6 +30,10 @@ ROLES = {"author": "author", "reviewer": "reviewer", "second_reviewer": "reviewe
 def view(name, sql=CLEAN, **keys):
     """The files of the view `marts.NAME`. Two of them never conflict."""
     return {f"views/{name}.yml": {"name": f"marts.{name}", "sql": f"{name}.sql", **keys}, f"views/{name}.sql": sql}
+
+
+def below(folder, files):
+    return {posixpath.normpath(f"{folder}/{path}"): content for path, content in files.items()}
 
 
 class Site:
@@ -75,6 +81,13 @@ class Site:
             if not leases.queued().exists():
                 return
             worker.work()
+
+    def push(self, files):
+        """Straight to the environment's branch, and have it judged. Returns the commit."""
+        commit = self.host.push("main", files)
+        sync.sync_now(self.author)
+        self.work()
+        return commit
 
     def propose(self, branch="change", files=None, by=None, **more):
         """Push a branch, by default with a clean view of its name, and have it judged. Returns the id."""

@@ -42,6 +42,14 @@ _BY_TYPE = {
     "to_tsquery(s)": "tsquery",
     "int4range(1, 3)": "anyrange",
     "inet '10.0.0.1'": "inet",
+    "'{[1,3)}'::int4multirange": "anymultirange",
+    "point(1, 2)": "point",
+    "box(point(1, 2), point(3, 4))": "box",
+    "circle(point(1, 2), 3)": "circle",
+    "'((0,0),(1,1))'::path": "path",
+    "'((0,0),(1,1))'::polygon": "polygon",
+    "'<a/>'::xml": "xml",
+    "'A'": "char",
     "'01900000-0000-7000-8000-000000000000'::uuid": "uuid",
 }
 _SAMPLES = {kind.replace("_", " "): sample for sample, kinds in _BY_TYPE.items() for kind in kinds.split()}
@@ -62,7 +70,8 @@ s, 'U', 1, 1; d, 0, 2, 4; 0, 10, 2, true; s, 'U', 'u', 1; s, 'U', 1, 1, 'i'; s, 
 j::jsonb, '{k}', '1', true, 'use_json_null'; s, 'U', 1, 1, 0, 'i'; s, 'U', 1, 1, 'i', 0; s, 'U', 'u', 1, 1, 'i'
 s, 'U', 1, 1, 0, 'i', 0; 'english', s, to_tsquery(s), ''; s, to_tsquery(s), ''; 0.5; 1; 'k', 1, 'l', 2; a, 1, 2, 1
 'a'::bytea, 0; null; union_value(k := 1); union_value(k := 1), 'k'; j::jsonb, '$.k == 1'; j::jsonb, '$.k == 1', '{}'
-i, map([1], [2]), 3; '[]'; array[0.1, 0.2, 0.4, 1]::real[], to_tsvector(s), to_tsquery(s), 0
+point(1, 2), point(3, 4); s, '<a/>', '{}'
+4, circle(point(1, 2), 3); i, map([1], [2]), 3; '[]'; array[0.1, 0.2, 0.4, 1]::real[], to_tsvector(s), to_tsquery(s), 0
 """
 
 

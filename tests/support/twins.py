@@ -182,6 +182,9 @@ def listed(twins, separator=", "):
 
 
 class Twins:
+    dialect = "portable"
+    is_blurred = False
+
     def __init__(self, seed):
         self.random = random.Random(seed)
         self.risk = self.random.choice([0, 0.1, 0.2, 0.4])

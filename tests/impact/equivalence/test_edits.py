@@ -8,12 +8,14 @@ from tests.support.postgres import needs_postgres
 from tests.support.projects import cases, shop_project
 from tests.support.soundness import changes_between, duckdb_engine, false_claim, postgres_engine
 
-DIALECTS = ("duckdb", "postgres", "snowflake", "bigquery", "redshift", "databricks", "clickhouse")
-EDITS = yaml.safe_load(Path(__file__).with_name("edits.yml").read_text(encoding="utf-8"))
+DIALECTS = ("portable", "duckdb", "postgres", "snowflake", "bigquery", "redshift", "databricks", "clickhouse")
+EDITS, MOVES = (
+    yaml.safe_load(Path(__file__).with_name(name).read_text(encoding="utf-8")) for name in ("edits.yml", "moves.yml")
+)
 
 
 def edits(kind):
-    for name, case in EDITS[kind].items():
+    for name, case in (*EDITS[kind].items(), *MOVES[kind].items()):
         for dialect in list(takewhile(DIALECTS.__contains__, name.split())) or ["portable"]:
             yield pytest.param(dialect, *case, id=f"{name} in {dialect}")
 

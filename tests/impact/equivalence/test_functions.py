@@ -3,7 +3,7 @@
 import duckdb
 import psycopg
 
-from gates.impact.equivalence.functions import Conduct, conduct_of
+from gates.impact.equivalence.functions import FunctionKind, function_kind
 from gates.sql.parse import parse
 from tests.support.postgres import needs_postgres, new_database
 
@@ -13,7 +13,7 @@ def taken_for_scalars(functions, dialect):
     taken = set()
     for name, count in functions:
         tree = parse(f"select {name}({', '.join('a' * count)})", dialect).tree
-        if tree and conduct_of(tree.expressions[0], name, dialect, frozenset()) is Conduct.SCALAR:
+        if tree and function_kind(tree.expressions[0], name, dialect, frozenset()) is FunctionKind.SCALAR:
             taken.add(name)
     return taken
 

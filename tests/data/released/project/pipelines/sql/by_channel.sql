@@ -1,0 +1,1 @@
+select channel, count(*) as orders from raw.orders group by channel

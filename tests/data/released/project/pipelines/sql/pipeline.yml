@@ -1,0 +1,3 @@
+assets:
+- name: marts.by_channel
+  sql: by_channel.sql

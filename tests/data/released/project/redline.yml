@@ -1,0 +1,5 @@
+version: 1
+dialect: portable
+search_path:
+- raw
+- marts

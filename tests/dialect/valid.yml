@@ -1,0 +1,119 @@
+# Queries over the table t that the engine runs, and that Dialect and Catalog must pass.
+duckdb:
+  - unpivot t on i, d
+  - unpivot t on i, d into name k value v order by v desc limit 2
+  - pivot_longer t on i, d, into name k values v
+  - unpivot t on (i, d) as one, (d, i) as two into name k value x, y
+  - unpivot t on (i * 2)::text, s as label
+  - unpivot t on i as 'first one', d
+  - unpivot (select i, d, s from t) on columns(* exclude (s))
+  - unpivot (select i, d, s from t) on * exclude (s)
+  - unpivot (select i, d, s from t) on columns('^i$|^d$') into name k value v
+  - "unpivot (select i, d, s from t) on columns(lambda c: c <> 's')"
+  - unpivot (select i, d from t) on *
+  - with c as (select i, d from t) unpivot c on i, d
+  - with c as (select i, d from t) unpivot (from c) on i, d
+  - with c as (unpivot t on i, d) select name, value from c
+  - select k, v from (unpivot t on i, d into name k value v) u where v > 1
+  - unpivot (select i from t) on i union all select 'd', 2
+  - select 'd' as name, 2 as value union all by name unpivot (select i from t) on i
+  - unpivot (pivot t on s in ('UTC', 'CET') using sum(i) group by b) on utc, cet
+  - pivot t on s in ('UTC', 'CET') using sum(i) group by b
+  - pivot t on s in ('UTC' as here, 'CET' as there) using sum(i) group by dt, b order by b limit 1
+  - pivot_wider t on s in ('UTC') group by b
+  - pivot t on s in ('UTC'), i in (1, 2) using sum(d) as total, max(d) as top group by b
+  - pivot t on s || '_' || i in ('UTC_1') using first(d) group by b
+  - pivot t on i in (1, 2) using sum(d) * 2 group by b
+  - pivot t on i in (-1, 2, null) using sum(d) group by b
+  - pivot t on b in (true, false) using sum(d) group by i
+  - pivot t on s using sum(i)
+  - pivot t on s, b
+  - pivot t on s in (select s from t) using sum(i) group by b
+  - pivot t using sum(i) as total group by s
+  - pivot t group by s
+  - pivot t as u on s in ('UTC') using sum(i) group by b
+  - pivot t join (select 1 as i, 2 as n) using (i) on s in ('UTC') using sum(n) group by b
+  - pivot t join (select 1 as k) u on k = i cross join (select 2 as n) on s in ('UTC') using sum(n) group by b
+  - (pivot t on s in ('UTC') using sum(i) group by b)
+  - select * from (pivot t on s in ('UTC') using sum(i) group by b) join (pivot t on i in (1) group by b) using (b)
+  - with c as (from t) from (from c) pivot (sum(i) for s in ('UTC') group by b)
+  - from t pivot (sum(d) as total, count(d) as n for s in ('UTC') i in (1, 2) group by b)
+  - from (select i, d from t) unpivot include nulls (v for k in (columns(*)))
+  - from t unpivot ((x, y) for k in ((i, d) as one, (d, i) as two))
+  - select unnest as x from unnest([1, 2])
+  - select unnest.unnest from unnest([1, 2])
+  - select unnest from t, unnest(a)
+  - select unnest, ordinality from unnest([1, 2]) with ordinality
+  - select * from unnest([1, 2])
+  - select u.unnest from unnest([1, 2]) as u
+  - "select unnest.k from unnest([{'k': 1}])"
+  - select range from range(2)
+  - select r.range from range(2) r
+  - select generate_series from generate_series(1, 2)
+  - select col0, col1 from (values (1, 2))
+  - select v.col1 from (values (1, 2)) v(x)
+  - select * from (values (1, 2))
+  - values (1, 2)
+  - select key, value from json_each('[1]')
+  - with c as (select 1 as x), select * from c
+  - select i, max(d) as top, from t group by i
+  - select B'101' as x, X'1F' as y
+  - select a[:-:2] as x, a.apply(lambda y:y + 1) as l from t
+  - select unnest(struct_pack(k := 1))
+  - with recursive c(k, v) using key (k) as (select 1, 1 union all select k, v + 1 from recurring.c where v < 2) from c
+postgres:
+  - select unnest from unnest(array[1, 2])
+  - select generate_series from generate_series(1, 2)
+  - select column1, column2 from (values (1, 2)) v
+  - values (1, 2)
+  - select count from (select count(*) from t) c
+  - select substring(s for 2 from 1) as x from t
+  - select substring(s similar 'a' escape '#') as x from t
+  - select s::national character varying(2) as x from t
+  - select a::bigint array[2] as x from t
+  - select a::bigint array as x from t
+  - select i operator(pg_catalog.+) 1 as x from t
+  - select i from t *
+  - select i from only (t)
+  - select k.i from t join t u using (i) as k
+  - select i from t order by i using <
+  - select i from t order by s using ~>~ nulls last
+  - select * from (values (1), (2) order by 1 limit 1) as v(x)
+  - table t
+  - table t order by i limit 1
+  - select * from (table t) u
+  - table t union all table t
+  - select s is nfc normalized as x, s is not normalized as y, normalize(s, nfkc) as z from t
+  - select collation for (s) as x from t
+  - select s collate pg_catalog."default" as x from t
+  - select U&'d!0061t' uescape '!' as x
+  - select interval(2) '1.234 seconds' as x
+  - select interval '1 2:03' day to minute as x
+  - select trim(both from s, 'U') as x, trim(from s) as y, trim(leading from s) as z from t
+  - select overlay(s, 'x', 1) as x from t
+  - select (dt, interval '1 day') overlaps (dt, dt) as x from t
+  - select i between asymmetric 1 and 2 as x, i not between symmetric 2 and 1 as y from t
+  - select i, count(*) as n from t group by distinct rollup (i), cube (i)
+  - select i from t order by i offset 1 row fetch next (1 + 1) rows with ties
+  - select i from t order by i fetch first row only offset 1
+  - select * from rows from (unnest(array[1]), generate_series(1, 2)) with ordinality as r(x, y, n)
+  - select * from json_to_record('{}') as (k int)
+  - select * from rows from (json_to_record('{}') as (k int), generate_series(1, 2)) as r(x, y)
+  - with recursive r(n) as (select 1 union all select n + 1 from r where n < 3) cycle n set seen to 'y' default 'n' using way select n, seen from r
+  - with recursive r(n) as (select 1 union all select n + 1 from r where n < 3) search depth first by n set o cycle n set seen using way select n, seen, o from r
+  - with recursive r(n) as (select 1 union all select n + 1 from r where n < 3) search breadth first by n set o, c as (select o from r) select 1 as x from c
+  - select (t).i, (t.*).s from t
+  - select i from t where b is not unknown
+  - select sum(i) over (order by i groups 1 preceding exclude ties) as x from t
+  - select rank(1) within group (order by i) as x from t
+  - select s::nchar varying(2) as x, cast(a as numeric(3, 1) array[2]) as y, '1'::bit varying(3) as z from t
+  - select box '(5,7),(2,3)' - point '(1,4)' as x, cidr '10.0.0.0/8' >>= inet '10.0.0.1' as y
+  - select k.i, v.i as other from t join t u using (i) as k, t v
+  - select xmlelement(name item, xmlattributes(i as id, s), xmlelement(name br), s) as x from t
+  - select xmlforest(i, s as label) as x, xmlpi(name php, s) as y, xmlconcat('<a/>', '<b/>') as z from t
+  - select xmlserialize(content xmlparse(content s preserve whitespace) as text) as x from t
+  - select xmlexists('//a' passing by value '<a/>') as x
+  - select xmlagg(xmlelement(name item, i) order by i) as x from t
+  - select i as search, s as cycle, array[2] as only, (select 1) path from t
+  - select convert('a', 'UTF8', 'LATIN1') as x, json_object('{k, 1}') as y
+  - select substring(case when s similar to 'U%' then s end from 1 for 1) as x from t

@@ -1,0 +1,1 @@
+"""A toy engine, for tests. Its decimals and dates are only text."""
