@@ -57,19 +57,34 @@ def medians(contenders: Mapping[str, Callable[[int], float]], rounds: int) -> di
     return {name: statistics.median(each[1:]) for name, each in seconds.items()}
 
 
-def peak_megabytes(work: Callable[[], object]) -> float:
+def peak_megabytes(work: Callable[[], object], left_out: Sequence[psutil.Process] = ()) -> float:
     """Of all processes that `work` starts, together, with shared pages counted once."""
-    peak, done = 0, threading.Event()
+
+    def held(child: psutil.Process) -> float:
+        memory = child.memory_full_info()
+        return 0 if child in left_out else getattr(memory, "pss", memory.rss)
+
+    return max((sum(each.values()) for each in _sampled(work, held, 0.1)), default=0) / 1e6
+
+
+def processor_seconds(work: Callable[[], object]) -> float:
+    """Of all processes that `work` starts, each as last seen. Nobody waits for a fork server, so `rusage` misses it."""
+    samples = _sampled(work, lambda child: sum(child.cpu_times()[:2]), 0.02)
+    return sum({child: seconds for each in samples for child, seconds in each.items()}.values())
+
+
+def _sampled(
+    work: Callable[[], object], read: Callable[[psutil.Process], float], seconds: float
+) -> list[dict[psutil.Process, float]]:
+    samples: list[dict[psutil.Process, float]] = []
+    done = threading.Event()
 
     def watch() -> None:
-        nonlocal peak
-        while not done.wait(0.1):
-            total = 0
+        while not done.wait(seconds):
+            samples.append({})
             for child in psutil.Process().children(recursive=True):
                 with suppress(psutil.Error):
-                    memory = child.memory_full_info()
-                    total += getattr(memory, "pss", memory.rss)
-            peak = max(peak, total)
+                    samples[-1][child] = read(child)
 
     watcher = threading.Thread(target=watch)
     watcher.start()
@@ -78,4 +93,4 @@ def peak_megabytes(work: Callable[[], object]) -> float:
     finally:
         done.set()
         watcher.join()
-    return peak / 1e6
+    return samples

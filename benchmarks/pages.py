@@ -2,10 +2,13 @@
 
 import json
 import os
+from collections.abc import Sequence
 from copy import copy
 from datetime import timedelta
+from functools import partial
 
 import django
+from django.test import Client
 
 from benchmarks.measure import medians, timed
 
@@ -41,36 +44,52 @@ def grow(to: int) -> None:
                 event.save()
 
 
-def measure(url: str) -> tuple[int, float]:
-    from django.contrib.auth.models import User
+def copy_database(size: int) -> str:
     from django.db import connection
-    from django.test import Client
+
+    path = f"{connection.settings_dict['NAME']}-{size}"
+    with connection.cursor() as cursor:
+        cursor.execute("vacuum into %s", [path])
+    return path
+
+
+def measure(client: Client, url: str, databases: Sequence[str]) -> list[tuple[int, float]]:
+    """Queries and seconds on each database. They take turns, since a machine's speed drifts."""
+    from django.db import connection
     from django.test.utils import CaptureQueriesContext
 
-    client = Client(SERVER_NAME="127.0.0.1")
-    client.force_login(User.objects.get(username="author"))
-    seconds = medians({"page": lambda _: timed(lambda: client.get(url, follow=True))}, 40)["page"]
-    with CaptureQueriesContext(connection) as queries:
-        status = client.get(url, follow=True).status_code
-    if status != 200:
-        raise SystemExit(f"{url} answered {status}.")
-    return len(queries), seconds
+    counts = {}
+
+    def seconds_on(database: str, _round: int) -> float:
+        connection.close()
+        connection.settings_dict["NAME"] = database
+        connection.ensure_connection()
+        with CaptureQueriesContext(connection) as queries:
+            status = client.get(url, follow=True).status_code
+        if status != 200:
+            raise SystemExit(f"{url} answered {status}.")
+        counts[database] = len(queries)
+        return timed(lambda: client.get(url, follow=True))
+
+    seconds = medians({each: partial(seconds_on, each) for each in databases}, 40)
+    return [(counts[each], seconds[each]) for each in databases]
 
 
 def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "console.settings"
     django.setup()
+    from django.contrib.auth.models import User
     from django.urls import reverse
 
     from changesets.models import ChangeSet
 
     pages = {"The list": "/", "A change set": reverse("change_set", args=[ChangeSet.objects.get().pk])}
-    measured: dict[str, list[tuple[int, float]]] = {page: [] for page in pages}
+    client, databases = Client(SERVER_NAME="127.0.0.1"), []
+    client.force_login(User.objects.get(username="author"))
     for size in SIZES:
         grow(size)
-        for page, url in pages.items():
-            measured[page].append(measure(url))
-    print(json.dumps(measured))
+        databases.append(copy_database(size))
+    print(json.dumps({page: measure(client, url, databases) for page, url in pages.items()}))
 
 
 if __name__ == "__main__":

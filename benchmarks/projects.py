@@ -56,7 +56,7 @@ left join totals as t on t.account = k.account
 """
 
 
-def native_project(folder: Path, models: int) -> None:
+def native_project(folder: Path, models: int, family: int = FAMILY) -> None:
     rows = "".join(f"{n},{n % 37},{('sale', 'fee')[n % 2]},{n % 90}.50,2024-01-{n % 28 + 1:02}\n" for n in range(500))
     files: dict[str, Any] = {
         "redline.yml": {"version": 1},
@@ -65,9 +65,9 @@ def native_project(folder: Path, models: int) -> None:
         "catalog/raw.yml": {"tables": [{"name": "raw.entries", "columns": COLUMNS}]},
     }
     for number in range(models):
-        pipeline = f"pipelines/p{number // FAMILY}"
+        pipeline = f"pipelines/p{number // family}"
         files[f"{pipeline}/m{number}.sql"] = model_sql(
-            number, f"marts.m{number - 1}" if number % FAMILY else "raw.entries"
+            number, f"marts.m{number - 1}" if number % family else "raw.entries"
         )
         manifest = files.setdefault(f"{pipeline}/pipeline.yml", {"assets": []})
         manifest["assets"].append({"name": f"marts.m{number}", "sql": f"m{number}.sql"})

@@ -6,7 +6,6 @@ populated.json, which lists the models that give rows on all of the data, only t
 
 import argparse
 import json
-import resource
 import subprocess
 import sys
 from collections.abc import Callable
@@ -14,7 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from benchmarks.measure import ENVIRONMENT, RL, Row, medians, peak_megabytes, timed
+from benchmarks.measure import ENVIRONMENT, RL, Row, medians, peak_megabytes, processor_seconds, timed
 
 MAX_SLOWDOWN = 3
 MAX_GROWTH = 1.5
@@ -46,17 +45,9 @@ class Check:
         rows = max(each["rows_read"] for each in evidence["inputs"])
         states = ", ".join(gate["state"] for gate in self.report["gates"])
         figures = f"{len(filled)} of {len(models)}, on at most {rows:,} rows a table; gates: {states}"
-        figures += "; the time budget ended" * evidence["plain_sample"]
+        figures += "; the search spent its work" * evidence["plain_sample"]
         met = len(filled) >= MIN_FILLED * len(models)
         return Row(f"Models with rows in {self.folder.name}", figures, f"{MIN_FILLED:.0%}", met)
-
-
-def processor_seconds(work: Callable[[], object]) -> float:
-    """Of every process that was started and waited for."""
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    work()
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
 def main() -> int:

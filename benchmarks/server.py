@@ -23,21 +23,27 @@ class Author:
     clone: Path
     api: httpx.Client
 
-    def submit(self, files: dict[str, str]) -> float:
-        """Push an edit, and give the seconds from Submit to its answer, which must be that all four gates passed."""
+    def submit(self, files: dict[str, str], artifacts: Path | None = None) -> float:
+        """Push an edit, and give the seconds from Submit to its answer, which must be a pass.
+
+        The upload of dbt's `artifacts` starts the gates, so it is timed too.
+        """
         write(self.clone, files)
         commit_all(self.clone)
         (change_set,) = self.api.get("/change-sets").json()["change_sets"]
         git(self.clone, "push", "-q", "origin", BRANCH)
         answers = []
-        seconds = timed(lambda: answers.append(self.api.post(f"/change-sets/{change_set['id']}/submit")))
-        if "All four gates passed" not in answers[0].text:
+        seconds = timed(lambda: _upload(self.api, BRANCH, artifacts)) if artifacts else 0
+        seconds += timed(lambda: answers.append(self.api.post(f"/change-sets/{change_set['id']}/submit")))
+        report = self.api.get(f"/change-sets/{change_set['id']}/gates").text
+        wanted = "tests held on all the data" if artifacts else "All four gates passed"
+        if not answers[0].is_success or wanted not in report:
             raise SystemExit(f"Submit answered {answers[0].text}")
         return seconds
 
 
 @contextmanager
-def served(project: Path, home: Path) -> Iterator[Author]:
+def served(project: Path, home: Path, artifacts: Path | None = None) -> Iterator[Author]:
     """With one change set open, and the project's own models already judged as direct pushes."""
     origin, clone = home / "origin.git", home / "clone"
     home.mkdir(parents=True)
@@ -56,11 +62,20 @@ def served(project: Path, home: Path) -> Iterator[Author]:
             with httpx.Client(
                 base_url=f"{url}/api/v1", headers={"Authorization": f"Bearer {token}"}, timeout=60
             ) as api:
+                if artifacts:
+                    _upload(api, "main", artifacts)
                 api.post("/change-sets", json={"branch": BRANCH}).raise_for_status()
                 _wait_until_idle(home)
                 yield Author(clone, api)
         finally:
             server.terminate()
+
+
+def _upload(api: httpx.Client, branch: str, folder: Path) -> None:
+    files = {name: (folder / f"{name}.json").read_bytes() for name in ("manifest", "catalog")}
+    answer = api.post("/environments/prod/artifacts", data={"commit": branch}, files=files)
+    if not answer.is_success:
+        raise SystemExit(f"The upload was answered with {answer.text}")
 
 
 def _set_up(home: Path, origin: Path, plane_file: Path) -> str:
@@ -70,7 +85,7 @@ def _set_up(home: Path, origin: Path, plane_file: Path) -> str:
         ["grant", "add", "analysts", "*"],
         ["user", "add", "author", "--group", "analysts"],
         ["role", "set", "reviewer", "--group", "analysts"],
-        ["token", "add", "author"],
+        ["token", "add", "author", "--scope", "propose", "--scope", "submit", "--scope", "upload"],
     ):
         printed = run([RL, "admin", *words, "-o", "json"], home, RL_HOME=str(home))
     return str(json.loads(printed)["token"])

@@ -22,17 +22,33 @@ from tests.support.deployment import Deployment
 from tests.support.git import git
 from tests.support.server import push
 
-# The SQL, and the gate that must refuse it.
-CLEAN = ("select id, status from raw.orders where id > {number} - 1000", None)
+# Each change set edits a model that has a reader, and tests on both. Its SQL, and what must refuse it.
+MODEL = "select {id} as id, {code} as code, {amount} as amount from app.notes"
+SOUND = {"id": "id", "code": "cast(id as text)", "amount": "id + {number}"}
+READER = "select id, cast(code as integer) + amount as total from marts.{name}"
+CLEAN = ({}, None)
 FAULTY = (
-    ("select ifnull(id, {number}) as id from raw.orders", "dialect"),
-    ("select missing_{number} from raw.orders", "catalog"),
-    ("select cast(body as integer) + {number} as number from app.notes", "dry_run"),
-    ("select (2 * id + 2 * {number} + 1) / 2 as half from raw.orders", "differential"),
+    ({"id": "ifnull(id, 0)"}, "dialect"),
+    ({"id": "missing"}, "catalog"),
+    ({"id": "cast(body as integer)"}, "dry_run"),
+    ({"amount": "(2 * id + 2 * {number} + 1) / 2"}, "differential"),
+    ({"code": "body"}, "reader"),
+    ({"amount": "nullif(id, 7) + {number}"}, "test"),
 )
-# Of every ten: four are faulty, five are approved and closed, and one is applied.
+# Of every ten: six are faulty, three are approved and closed, and one is applied.
 APPLIED_SLOT = 9
-MUST_BE_ZERO = ("false passes", "false failures", "unfinished", "stuck runs", "double applies", "lost applies", "5xx")
+# One in so many begins with a revision of the opposite verdict, which is superseded while it is queued or runs.
+REVISED_EVERY = 3
+MUST_BE_ZERO = (
+    "false passes",
+    "false failures",
+    "unfinished",
+    "stuck runs",
+    "double applies",
+    "lost applies",
+    "5xx",
+    "passes without readers and tests",
+)
 DRAIN_SECONDS = 300
 
 
@@ -40,10 +56,45 @@ class OutOfTime(Exception):
     pass
 
 
+def model_of(number):
+    """One that is applied has its own, or the others would conflict with it."""
+    return f"soak{number}" if number % 10 == APPLIED_SLOT else "soak"
+
+
+def sql_of(edit, number):
+    return MODEL.format(**SOUND | edit).format(number=number)
+
+
+def project_files(change_sets):
+    files = {}
+    for name in {model_of(number) for number in range(change_sets)}:
+        for model, sql in ((name, sql_of({}, 0)), (f"{name}_reader", READER.format(name=name))):
+            files[f"views/{model}.sql"] = sql
+            files[f"views/{model}.yml"] = f"name: marts.{model}\nsql: {model}.sql\nkey: [id]\n"
+        files[f"views/{name}.yml"] += "tests: [{not_null: amount}]\n"
+    return files
+
+
+def refuser_in(report):
+    """The gate or, where the edited model itself ran, the reader or the test."""
+    gate, evidence = report["verdict"]["blocked_by"], report["gates"][2]["evidence"]
+    kinds = (kind for kind in ("reader", "test") if "failed" in outcomes_of(evidence, f"{kind}s"))
+    return next(kinds, gate) if gate == "dry_run" else gate
+
+
+def was_built(report):
+    evidence = report["gates"][2]["evidence"]
+    return (outcomes_of(evidence, "readers"), outcomes_of(evidence, "tests")) == ({"ran"}, {"passed"})
+
+
+def outcomes_of(evidence, key):
+    return {each["outcome"] for each in evidence.get(key, ())}
+
+
 class Soak:
     def __init__(self, deployment, deadline):
         self.deployment, self.deadline = deployment, deadline
-        self.counts, self.waits, self.applied, self.faulty = Counter(), [], [], []
+        self.counts, self.waits, self.applied = Counter(), [], []
         self._lock = threading.Lock()
 
     def count(self, name, amount=1):
@@ -65,7 +116,7 @@ class Soak:
             time.sleep(1)
         return document
 
-    def verdict(self, path):
+    def report(self, path):
         """The first that says something of the SQL. Submit is how a person asks again."""
         while True:
             report = self.call("author", f"{path}/gates")
@@ -73,35 +124,35 @@ class Soak:
                 self.count("could not run, and asked again")
                 self.call("author", f"{path}/submit", {})
             elif report and report["verdict"]["settled"]:
-                return report["verdict"]
+                return report
             time.sleep(1)
 
+    def propose(self, number, edit):
+        branch = f"soak{number}"
+        sql = f"{sql_of(edit, number + 1)} -- {branch} {'faulty' if edit else 'sound'}"
+        push(self.deployment.host.path, branch, {f"views/{model_of(number)}.sql": sql})
+        return self.until_done("author", "/change-sets", {"environment": "apart", "branch": branch})["id"]
+
     def one_change_set(self, number):
-        sql, refuser = FAULTY[number % 10] if number % 10 < len(FAULTY) else CLEAN
-        name = f"soak{number}"
-        files = {
-            f"views/{name}.yml": f"name: marts.{name}\nsql: {name}.sql\n",
-            f"views/{name}.sql": sql.format(number=number),
-        }
-        push(self.deployment.host.path, name, files)
+        edit, refuser = FAULTY[number % 10] if number % 10 < len(FAULTY) else CLEAN
+        revision = {"revision": 1 + (number % REVISED_EVERY == 0)}
         try:
+            if revision["revision"] > 1:
+                self.propose(number, {} if refuser else FAULTY[-1][0])
+                time.sleep(random.Random(number).uniform(0, 2))
             started = time.monotonic()
-            change_set = self.until_done("author", "/change-sets", {"environment": "apart", "branch": name})["id"]
+            change_set = self.propose(number, edit)
             path = f"/change-sets/{change_set}"
-            verdict = self.verdict(path)
+            report = self.report(path)
             self.waits.append(time.monotonic() - started)
             if refuser:
-                self.faulty.append(name)
-                forced = self.call("author", f"{path}/submit", {}) or self.call(
-                    "admin", f"{path}/approve", {"revision": 1}
-                )
-                self.count("false passes", verdict["blocked_by"] != refuser or bool(forced))
-            elif verdict["exit_code"] != 0:
-                self.count("false failures")
-                print(name, verdict, file=sys.stderr)
-            else:
+                forced = self.call("author", f"{path}/submit", {}) or self.call("admin", f"{path}/approve", revision)
+                self.judge("false passes", refuser_in(report) != refuser or bool(forced), number, report)
+                self.count(f"refused by {refuser_in(report)}")
+            elif not self.judge("false failures", report["verdict"]["exit_code"] != 0, number, report):
+                self.judge("passes without readers and tests", not was_built(report), number, report)
                 self.until_done("author", f"{path}/submit", {})
-                self.approve(path)
+                self.approve(path, revision)
                 if number % 10 == APPLIED_SLOT:
                     self.apply_twice_at_once(path)
                     self.applied.append(change_set)
@@ -110,9 +161,15 @@ class Soak:
         except OutOfTime:
             self.count("unfinished")
 
-    def approve(self, path):
-        while not self.call("reviewer", f"{path}/approve", {"revision": 1}):
-            self.verdict(path)
+    def judge(self, name, is_wrong, number, report):
+        self.count(name, is_wrong)
+        if is_wrong:
+            print(name, number, report["verdict"], report["unchecked"], file=sys.stderr)
+        return is_wrong
+
+    def approve(self, path, revision):
+        while not self.call("reviewer", f"{path}/approve", revision):
+            self.report(path)
 
     def apply_twice_at_once(self, path):
         while (self.call("author", path) or {}).get("state") != "applied":
@@ -131,10 +188,15 @@ class Soak:
         recorded = {key for (key,) in deployment.query("select id from changesets_changeset where state = 'applied'")}
         self.count("double applies", sum(count - 1 for count in merges.values()))
         self.count("lost applies", len((recorded ^ merges.keys()) | (set(self.applied) - recorded)))
-        on_main = git(deployment.host.path, "ls-tree", "-r", "--name-only", "main").split()
-        self.count("false passes", sum(f"views/{name}.sql" in on_main for name in self.faulty))
+        on_main = git(deployment.host.path, "log", "main", "--first-parent", "--patch", "--format=").splitlines()
+        self.count("false passes", sum(line.startswith("+") and line.endswith(" faulty") for line in on_main))
         self.count("applied", len(recorded))
         self.count("runs", deployment.query("select count(*) from gates_run")[0][0])
+        for name, condition in (
+            ("cancelled", "stage = 'superseded'"),
+            ("reusing an answer", "data_read_at is not null"),
+        ):
+            self.count(f"runs {name}", deployment.query(f"select count(*) from gates_run where {condition}")[0][0])
         self.count("runs tried again", deployment.query("select count(*) from gates_run where attempt > 1")[0][0])
 
 
@@ -153,6 +215,7 @@ def run(folder, options):
         workers = [deployment.enter_context(deployment.worker(f"worker{number}")) for number in (1, 2)]
         deployment.wait_for_planes()
         deployment.server.admin("env", "remove", "prod")
+        push(deployment.host.path, "main", project_files(options.change_sets))
         started, done = time.monotonic(), threading.Event()
         soak = Soak(deployment, started + options.minutes * 60)
         killer = threading.Thread(

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import statistics
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -12,7 +13,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks import peers, projects
+from benchmarks import peers, projects, warehouse
 from benchmarks.measure import RL, Row, medians, peak_megabytes, run, timed
 from benchmarks.projects import write
 from benchmarks.server import served
@@ -69,7 +70,34 @@ def one_edit(bench: Bench) -> Iterator[Row]:
         f"SQLMesh {peers.version(bench.work, 'sqlmesh', 'sqlmesh')} {seconds['SQLMesh']:.2f} s"
     )
     yield _faster("Cold `rl check` of one TPC-H edit", seconds["cold"], fastest, theirs, 3)
-    yield _faster("The same edit, from Submit to verdict", seconds["warm"], fastest, "the same", 6)
+    yield _faster("The same edit, from Submit to verdict", seconds["warm"], fastest, "the same", 7.4)
+
+
+def staging_edit(bench: Bench) -> Iterator[Row]:
+    ours, theirs, dbt_bin = bench.scratch / "warehouse", bench.scratch / "by-dbt", peers.installed(bench.work, "dbt")
+    warehouse.built_project(ours, dbt_bin)
+    shutil.copytree(ours, theirs)
+    compiles: list[float] = []
+
+    def edited(number: int) -> dict[str, str]:
+        return {warehouse.EDITED: warehouse.staging_sql("orders", number + 1)}
+
+    def build(number: int) -> float:
+        write(theirs, edited(number))
+        return timed(lambda: run([dbt_bin / "dbt", "build", "-s", "state:modified+", "--state", "target-main"], theirs))
+
+    def check(number: int) -> float:
+        write(ours, edited(number))
+        compiles.append(timed(lambda: run([dbt_bin / "dbt", "compile"], ours)))
+        return timed(lambda: run([RL, "check", "--base-manifest", "target-main/manifest.json"], ours))
+
+    with served(ours, bench.scratch / "home-warehouse", ours / "target-main") as author:
+        contenders = {"dbt": build, "cold": check, "warm": lambda n: author.submit(edited(n), ours / "target")}
+        seconds = medians(contenders, bench.rounds)
+    named = f"dbt {peers.version(bench.work, 'dbt', 'dbt-core')} {seconds['dbt']:.2f} s"
+    yield _faster("Cold `rl check` of a staging edit in 101 dbt models", seconds["cold"], seconds["dbt"], named, 4)
+    yield _faster("The same edit, from the upload to the verdict", seconds["warm"], seconds["dbt"], "the same", 10)
+    yield Row("`dbt compile`, which comes before either", f"{statistics.median(compiles[1:]):.2f} s", "none", True)
 
 
 def impact(bench: Bench) -> Iterator[Row]:
@@ -98,7 +126,7 @@ def impact(bench: Bench) -> Iterator[Row]:
     )
     models = sum(node["resource_type"] == "model" for node in json.loads(manifest.read_text())["nodes"].values())
     theirs = f"Parrant {peers.version(bench.work, 'parrant', 'parrant')} {seconds['theirs']:.2f} s"
-    yield _faster(f"`rl impact` on {models} dbt models", seconds["ours"], seconds["theirs"], theirs, 5)
+    yield _faster(f"`rl impact` on {models} dbt models", seconds["ours"], seconds["theirs"], theirs, 10)
 
 
 def large_edit(bench: Bench) -> Iterator[Row]:
@@ -150,6 +178,7 @@ def _scales(work: str, large: float, small: float, most: float) -> Row:
 
 
 PARTS: dict[str, Callable[[Bench], Iterator[Row]]] = {
+    "staging-edit": staging_edit,
     "edit": one_edit,
     "impact": impact,
     "large-edit": large_edit,

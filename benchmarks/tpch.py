@@ -13,7 +13,7 @@ from benchmarks.projects import TWO_ENGINES, commit_all, write
 _GENERATE = """
 import duckdb, duckdb_extensions, json, sys
 duckdb_extensions.import_extension("tpch")
-duckdb.execute("load tpch")
+duckdb.execute("load tpch; set enable_progress_bar = false")
 duckdb.execute("call dbgen(sf = ?)", [float(sys.argv[1])])
 tables = {}
 for table, column, kind in duckdb.sql("select table_name, column_name, data_type from duckdb_columns").fetchall():
