@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import threading
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from importlib import import_module
@@ -32,6 +33,8 @@ NO_ENGINE_FOR_DIALECT = "Not run: the plane has no engine for this dialect, so t
 NO_SAMPLE = "The sample could not be drawn. That says nothing about the SQL."
 FAULT = "A fault on the plane stopped the run. That says nothing about the SQL, and asking again may clear it."
 _MEGABYTE = 1024**2
+# Python hands a half-imported package to a thread that asks for one of its submodules.
+_IMPORTING = threading.Lock()
 
 log = logging.getLogger(__name__)
 
@@ -77,8 +80,10 @@ class Plane:
                 pool.warm()
 
     def preload(self) -> None:
-        """Import what a run will need, for a caller that would else only wait."""
-        if self._pools:
+        """Import what a run will need. A run does so before it starts threads, and an idle caller may do it sooner."""
+        if not self._pools:
+            return
+        with _IMPORTING:
             import_module("gates.plane.build.stage")
             for settings in self._file.sources.values():
                 with suppress(PlainError, ImportError):  # the run that reads it says so
@@ -96,6 +101,7 @@ class Plane:
             sentence = NO_ENGINE_FOR_DIALECT if self._pools else NO_ENGINES
             return PlaneOutcome(GateResult(Gate.DRY_RUN, State.NOT_RUN, sentence, Reason.UNSUPPORTED))
         try:
+            self.preload()
             return self._run(job, progress or (lambda _: None), rows or self._sampler, observers)
         except Exception as error:
             log.error("A run on the plane raised %s", class_and_place(error))

@@ -38,14 +38,14 @@ class JobRun:
 
     def outcome_of(self, job: PlaneJob) -> PlaneOutcome:
         """Raises `PlainError` where the rows cannot be had."""
+        from gates.plane.build.stage import BuildStage  # with Arrow, which `Plane.preload` has imported
+
         started, build, job = time.monotonic(), job.build, replace(job, build=None)
         self.progress("Drawing the sample")
         drawing = in_background(cancelled_with_caller(lambda: _draw(self.rows, job, build)))
         if build and build.readers:
             for connection in self.connections.values():
                 connection.twin()  # it opens meanwhile
-        from gates.plane.build.stage import BuildStage  # with Arrow, while a sandbox draws
-
         drawn, sample = drawing.result()
         outcome = self._try_out(drawn, sample, started, self.observers)
         if drawn is not job:
