@@ -2,7 +2,6 @@
 
 import base64
 import json
-import shutil
 import sqlite3
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
@@ -16,7 +15,7 @@ from gates.report.verdict import COULD_NOT_RUN
 from gates.runs.leases import ATTEMPTS
 from gates.runs.messages import PLANE_ANSWER, PLANE_RUN
 from tests.support.deployment import MARKER, READS_NOTES
-from tests.support.faults import broker_down, on_small_disk, paused_push, send_again, tapped, task_of
+from tests.support.faults import broker_down, lose_git_cache, on_small_disk, paused_push, send_again, tapped, task_of
 from tests.support.git import git
 from tests.support.manual import follow, shell_blocks
 from tests.support.processes import is_running, run_rl, wait_for
@@ -135,7 +134,8 @@ def test_nothing_is_applied_while_the_git_host_is_gone(deployed):
         assert all(each["sync_error"] for each in deployed.call("author", "/sync", {}).json()["environments"])
     finally:
         away.rename(deployed.host.path)
-    shutil.rmtree(deployed.home / "git")
+    deployed.settled(change_set)
+    lose_git_cache(deployed)
     assert deployed.act("reviewer", change_set, "apply").json()["state"] == "applied"
 
 

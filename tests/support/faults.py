@@ -1,5 +1,6 @@
 """Ways to break a `Deployment`, and to see what passes through its broker."""
 
+import fcntl
 import json
 import os
 import shutil
@@ -135,3 +136,12 @@ def on_small_disk(deployment):
         server.stop()
         server.command, server.environment = command, environment
         server.start()
+
+
+def lose_git_cache(deployment):
+    """In one step and under its lock, since a worker rebuilds a cache that it finds half removed."""
+    (cache,) = (deployment.home / "git").glob("*.git")
+    with cache.with_suffix(".lock").open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        lost = cache.rename(deployment.folder / "lost.git")
+    shutil.rmtree(lost)
